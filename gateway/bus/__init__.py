@@ -1,0 +1,1 @@
+"""From a channel's inbox, through a lane per session, to its outbox."""

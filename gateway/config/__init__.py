@@ -1,0 +1,1 @@
+"""Settings: their types, and reading them from files and the environment."""

@@ -1,0 +1,1 @@
+"""The running gateway: wiring, supervision and shutdown."""

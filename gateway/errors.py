@@ -1,0 +1,59 @@
+"""The failures that cross module boundaries. Each one's text is a sentence that a person can act on."""
+
+from typing import Literal
+
+
+class SixgateError(Exception):
+    """An expected failure, shown as one line and without a traceback."""
+
+
+class ConfigError(SixgateError):
+    """A wrong or missing setting. The command exits with 78."""
+
+    def __init__(self, problem: str, *, key: str = "", source: str = "") -> None:
+        super().__init__(problem)
+        self.problem, self.key, self.source = problem, key, source
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (self.source, self.key, self.problem)))
+
+
+class StoreError(SixgateError):
+    """The store could not commit, so nothing of the operation happened."""
+
+
+class Refused(SixgateError):
+    """Ends a turn or a command. The text goes to the sender as it is."""
+
+
+class HttpError(SixgateError):
+    """No complete response arrived. The text names the host, never the path, which may hold a token."""
+
+    def __init__(self, problem: str, *, maybe_received: bool = True) -> None:
+        super().__init__(problem)
+        self.maybe_received = maybe_received
+
+
+ModelFault = Literal["unavailable", "rate_limit", "timeout", "broken", "overflow", "auth", "billing", "rejected"]
+
+
+class ModelError(SixgateError):
+    """A model call failed. `fault` decides on retries and on what the sender is told; the text is for the log."""
+
+    def __init__(self, fault: ModelFault, detail: str, *, retry_after: float | None = None) -> None:
+        super().__init__(detail)
+        self.fault, self.retry_after = fault, retry_after
+
+
+class DeliveryError(SixgateError):
+    """A channel could not send one part. The outbox is the only layer that retries."""
+
+    def __init__(
+        self, problem: str, *, permanent: bool = False, retry_after: float | None = None, maybe_sent: bool = False
+    ) -> None:
+        super().__init__(problem)
+        self.permanent, self.retry_after, self.maybe_sent = permanent, retry_after, maybe_sent
+
+
+class FatalError(SixgateError):
+    """A channel or service cannot work until the operator acts (a revoked token, say), so it is not restarted."""

@@ -1,0 +1,1 @@
+"""What plugins register, and what they are given in return."""

@@ -1,0 +1,51 @@
+"""What a channel adapter implements, and what it is handed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Generic, Protocol, TypeVar
+
+from sixgate.gateway.messages import Incoming, Outgoing, SessionKey
+from sixgate.gateway.turn.draft import Draft
+
+Part = TypeVar("Part")
+
+
+class Inbox(Protocol):
+    async def accept(self, messages: Sequence[Incoming]) -> None:
+        """Return once the messages are safe to acknowledge to the platform: stored and synced, or refused.
+
+        On `StoreError` none was taken; offer them again later. Repeats are dropped.
+        """
+
+    def alive(self) -> None:
+        """Report real progress, such as a completed poll. Health and the restart backoff go by it."""
+
+
+class Channel(ABC, Generic[Part]):
+    """A chat platform. `connect` and `listen` are restarted with backoff after any error but `FatalError`."""
+
+    platform: str
+    """The first half of its senders' ids."""
+    owners: Sequence[str] = ()
+    """Senders who are owners without being listed, because reaching this channel proves it."""
+    preview_after: float | None = None
+    """Seconds that a turn may take before `preview` starts; None if the channel has no previews."""
+
+    @abstractmethod
+    async def connect(self) -> str:
+        """Return the bot's own id. The store knows the channel by it, so renaming a config table orphans nothing."""
+
+    @abstractmethod
+    async def listen(self, inbox: Inbox) -> None:
+        """Pass messages to the inbox until cancelled. `send` must go on working afterwards, while turns finish."""
+
+    @abstractmethod
+    def split(self, reply: Outgoing) -> Sequence[Part]:
+        """Render a reply as the platform's messages, always in the same way: delivery resumes by part number."""
+
+    @abstractmethod
+    async def send(self, reply: Outgoing, part: Part) -> str:
+        """Make one attempt, with a deadline, and return the platform's id for the message; or raise `DeliveryError`."""
+
+    async def preview(self, session: SessionKey, draft: Draft) -> None:  # noqa: B027
+        """Show a slow turn's progress. Cancelled when the turn ends; a failure costs only the preview."""

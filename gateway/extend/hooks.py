@@ -1,0 +1,94 @@
+"""The hooks. They only register things, synchronously and at start; the work happens on the objects they return.
+
+A *factory* is a class or function that takes any of `name` (its config table's), `settings` (that table, as the
+`Settings` type it is annotated with) and `host`. It must not use the network or the store, since `sixgate check`
+calls it too; it may raise `ConfigError`.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+from sixgate.gateway.extend.channel import Channel
+from sixgate.gateway.extend.parts import CliCommand, Command, ContextSource, Service
+from sixgate.gateway.pipeline.stages import Assembler, Classifier, Learner, Router, Scorer, Transport
+from sixgate.gateway.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from sixgate.gateway.extend.host import Host
+
+hookimpl = pluggy.HookimplMarker("sixgate")
+hookspec = pluggy.HookspecMarker("sixgate")
+
+# mypy: disable-error-code="empty-body"
+
+
+@hookspec
+def sixgate_classifiers() -> Mapping[str, Callable[..., Classifier]]:
+    """Factories by kind, for `[classifiers.NAME]` and an agent's `classifier`."""
+
+
+@hookspec
+def sixgate_routers() -> Mapping[str, Callable[..., Router]]:
+    """Factories by kind, for `[routers.NAME]` and an agent's `router`."""
+
+
+@hookspec
+def sixgate_assemblers() -> Mapping[str, Callable[..., Assembler]]:
+    """Factories by kind, for `[assemblers.NAME]` and an agent's `assembler`."""
+
+
+@hookspec
+def sixgate_transports() -> Mapping[str, Callable[..., Transport]]:
+    """Factories by kind, for `[providers.NAME]`. Their settings extend `ProviderSettings`."""
+
+
+@hookspec
+def sixgate_scorers() -> Mapping[str, Callable[..., Scorer]]:
+    """Factories by kind, for `[scorers.NAME]` and an agent's `scorer`."""
+
+
+@hookspec
+def sixgate_learners() -> Mapping[str, Callable[..., Learner]]:
+    """Factories by kind, for `[learners.NAME]` and an agent's `learner`."""
+
+
+@hookspec
+def sixgate_channels() -> Mapping[str, Callable[..., Channel[Any]]]:
+    """Factories by kind, for `[channels.NAME]`."""
+
+
+@hookspec
+def sixgate_sections() -> Mapping[str, Any]:
+    """The types of the plugin's own top-level config sections, by name. Read one with `host.section`."""
+
+
+@hookspec
+def sixgate_defaults(starter: bool) -> Mapping[str, Any]:
+    """Config that the operator's is laid over. `starter` is true for a chat with no config file at all."""
+
+
+@hookspec
+def sixgate_tools(host: "Host") -> Iterable[Tool]:
+    """Tools for agents to call."""
+
+
+@hookspec
+def sixgate_context(host: "Host") -> Iterable[ContextSource]:
+    """Sources of text for the prompt."""
+
+
+@hookspec
+def sixgate_commands(host: "Host") -> Iterable[Command]:
+    """Chat commands."""
+
+
+@hookspec
+def sixgate_services(host: "Host") -> Iterable[Service]:
+    """Background tasks, such as event subscribers."""
+
+
+@hookspec
+def sixgate_cli() -> Iterable[CliCommand]:
+    """Subcommands of `sixgate`."""

@@ -1,0 +1,66 @@
+"""HTTP as plugins see it. The daemon passes in the bridge's implementation, and tests one in memory."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from msgspec import Struct
+
+MAX_BODY_BYTES = 32 * 2**20
+
+
+class HttpRequest(Struct, frozen=True):
+    method: str
+    url: str
+    """On a server, the path with its query."""
+    headers: Mapping[str, str] = {}
+    body: bytes = b""
+
+
+class HttpResponse(Struct, frozen=True):
+    status: int
+    body: bytes | AsyncIterator[bytes] = b""
+    """A handler may give an iterator, to stream."""
+    headers: Mapping[str, str] = {}
+
+
+class Fetched(Struct, frozen=True):
+    status: int
+    body: bytes
+    headers: Mapping[str, str]
+    """Look names up in lower case."""
+
+
+class HttpStream(Protocol):
+    @property
+    def status(self) -> int: ...
+
+    @property
+    def headers(self) -> Mapping[str, str]:
+        """Look names up in lower case."""
+
+    async def receive(self) -> bytes:
+        """Everything that has arrived since the last call, waiting if that is nothing; empty at the end."""
+
+
+Handler = Callable[[HttpRequest], Awaitable[HttpResponse]]
+AddressCheck = Callable[[str], bool]
+
+
+class Http(Protocol):
+    """Calls raise `HttpError`, follow no redirect and keep no cookie. Cancelling one closes its connection."""
+
+    async def fetch(self, request: HttpRequest, *, seconds: float, max_bytes: int = MAX_BODY_BYTES) -> Fetched:
+        """The whole response, within a deadline."""
+
+    def stream(self, request: HttpRequest) -> AbstractAsyncContextManager[HttpStream]:
+        """The response as it arrives. The deadline is the caller's to set."""
+
+    def pool(self, connections: int = 0, allow_address: AddressCheck | None = None) -> "Http":
+        """A client with its own connections (0 is no limit), so that one kind of call cannot starve another.
+
+        With `allow_address`, it connects only to IP addresses that pass, checked on the very address it dials.
+        """
+
+    def listen(self, host: str, port: int, handler: Handler) -> AbstractAsyncContextManager[int]:
+        """Serve requests within the block, which is given the port. A client that leaves cancels its handler."""

@@ -1,0 +1,67 @@
+"""The six stages. Any object with the right method is one."""
+
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+from sixgate.gateway.config.settings import ModelFacts
+from sixgate.gateway.pipeline.values import (
+    Classification,
+    Completion,
+    ModelRequest,
+    Outcome,
+    Prompt,
+    Room,
+    Route,
+    RouteQuery,
+    Score,
+)
+
+if TYPE_CHECKING:
+    from sixgate.gateway.turn.state import Turn
+
+
+class Classifier(Protocol):
+    async def classify(self, turn: "Turn") -> Classification:
+        """Say what kind of task the turn is. If this fails, the turn goes on as plain chat."""
+
+
+class Router(Protocol):
+    async def route(self, turn: "Turn", query: RouteQuery) -> Route | None:
+        """Choose a model, or None if there is none left to try. Asked again each time a model fails."""
+
+
+class Assembler(Protocol):
+    async def assemble(self, turn: "Turn", room: Room) -> Prompt:
+        """Build the prompt for one model call. Raise `Refused` if the turn cannot fit."""
+
+
+class Progress(Protocol):
+    """Where a transport reports a reply as it arrives."""
+
+    def text(self, delta: str) -> None:
+        """More of the visible reply."""
+
+    def working(self) -> None:
+        """Reasoning or tool arguments arrived, so the model is not idle. Keep-alives do not count."""
+
+
+class Transport(Protocol):
+    async def complete(self, request: ModelRequest, progress: Progress) -> Completion:
+        """Make one attempt, raising `ModelError` if it fails. Retries, deadlines and metering are the gateway's."""
+
+
+@runtime_checkable
+class DescribesModels(Protocol):
+    """A transport that knows its models' windows or prices."""
+
+    def describe(self, name: str) -> ModelFacts:
+        """Answer without the network. May raise `ConfigError` for a name that cannot work."""
+
+
+class Scorer(Protocol):
+    async def score(self, outcome: Outcome) -> Score:
+        """Judge an outcome, failures included. Runs after the reply has gone to the outbox."""
+
+
+class Learner(Protocol):
+    async def learn(self, outcome: Outcome, score: Score | None) -> None:
+        """Take an outcome in. The score is None if the scorer failed."""

@@ -1,0 +1,1 @@
+"""Everything durable, as whole operations that each run in one transaction."""

@@ -1,0 +1,55 @@
+"""Small decisions about text that several parts share."""
+
+import difflib
+import string
+from collections.abc import Iterable
+
+from sixgate.gateway.history import AssistantMessage, Message, UserMessage
+
+_PROSE = (string.ascii_letters + " ").encode()
+_MESSAGE_OVERHEAD = 6
+_IMAGE_TOKENS = 1600
+
+
+def estimate_tokens(text: str) -> int:
+    """A guess that errs high, since budgets and windows must hold without the model's own tokenizer.
+
+    English runs at over four letters to a token, while digits, punctuation and other scripts cost far more.
+    """
+    encoded = text.encode(errors="replace")
+    other = len(encoded.translate(None, _PROSE))
+    multibyte = len(encoded) - len(text)
+    return int((len(encoded) - other) * 0.28 + other * 0.9 - multibyte * 0.7) + 1
+
+
+def message_tokens(messages: Iterable[Message]) -> int:
+    tokens = 0
+    for message in messages:
+        tokens += _MESSAGE_OVERHEAD + estimate_tokens(message.text)
+        if type(message) is UserMessage:
+            tokens += estimate_tokens(message.notes) + _IMAGE_TOKENS * len(message.images)
+        elif type(message) is AssistantMessage:
+            for call in message.calls:
+                tokens += _MESSAGE_OVERHEAD + estimate_tokens(call.name + call.arguments)
+    return tokens
+
+
+def valid_unicode(text: str) -> str:
+    """Replace lone surrogates, which no store or provider takes."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def clip(text: str, limit: int) -> str:
+    """Cut the middle out of a long text: output tends to matter most at its start and its end."""
+    if len(text) <= limit:
+        return text
+    head, tail = limit - limit // 3, limit // 3
+    return f"{text[:head]}\n[… {len(text) - limit:,} characters left out …]\n{text[len(text) - tail :]}"
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    """The second half of an error about an unknown name."""
+    names = sorted(known)
+    if close := difflib.get_close_matches(wrong, names, n=1):
+        return f"did you mean `{close[0]}`?"
+    return f"the choices are {', '.join(f'`{name}`' for name in names)}" if names else "none is defined"

@@ -1,0 +1,87 @@
+"""A tool, and how a typed function becomes one."""
+
+import functools
+import inspect
+import re
+import typing
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import trio
+
+from sixgate.gateway.errors import SixgateError
+from sixgate.gateway.text import estimate_tokens
+
+if TYPE_CHECKING:
+    from sixgate.gateway.turn.state import Turn
+
+JsonObject = dict[str, Any]
+
+
+class ToolError(SixgateError):
+    """A failure that the model reads, word for word, as the call's result."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    name: str
+    description: str
+    parameters: JsonObject
+    """A JSON Schema for the arguments."""
+    run: Callable[[JsonObject, "Turn"], Awaitable[str]] = field(repr=False)
+    group: str = "custom"
+    side_effects: bool = True
+    """Such a call is recorded before it runs, and is not run again after a crash."""
+    seconds: float = 60
+    max_output: int = 16_000
+    """Characters."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):
+            raise ValueError(f"providers take only 1 to 64 letters, digits, `_` and `-` as a tool name: {self.name!r}")
+
+    @functools.cached_property
+    def tokens(self) -> int:
+        return estimate_tokens(f"{self.name} {self.description} {msgspec.json.encode(self.parameters).decode()}") + 10
+
+
+def tool(function: Callable[..., Any], /, *, name: str = "", description: str = "", **options: Any) -> Tool:
+    """Make a tool of a function, from its docstring and type hints. `options` are further fields of `Tool`.
+
+    A parameter called `turn` receives the `Turn` and is hidden from the model. A plain function runs in a thread.
+    """
+    parameters = inspect.signature(function).parameters
+    hints = typing.get_type_hints(function, include_extras=True)
+    fields = [
+        (key, hints.get(key, Any), msgspec.NODEFAULT if parameter.default is parameter.empty else parameter.default)
+        for key, parameter in parameters.items()
+        if key != "turn"
+    ]
+    arguments_type = msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=True)
+    is_async = inspect.iscoroutinefunction(function)
+
+    async def run(arguments: JsonObject, turn: "Turn") -> str:
+        try:
+            values = msgspec.structs.asdict(msgspec.convert(arguments, arguments_type, strict=False))
+        except msgspec.ValidationError as error:
+            raise ToolError(f"Invalid arguments: {error}") from None
+        if "turn" in parameters:
+            values["turn"] = turn
+        if is_async:
+            result = await function(**values)
+        else:
+            result = await trio.to_thread.run_sync(functools.partial(function, **values), abandon_on_cancel=True)
+        return result if isinstance(result, str) else msgspec.json.encode(result).decode()
+
+    described = description or inspect.getdoc(function) or ""
+    return Tool(name or function.__name__, described, _schema(arguments_type), run, **options)
+
+
+def _schema(arguments_type: type) -> JsonObject:
+    """Providers want an object at the top, where msgspec puts a reference."""
+    _, components = msgspec.json.schema_components([arguments_type])
+    schema: JsonObject = components.pop("Arguments")
+    del schema["title"]
+    return schema | ({"$defs": components} if components else {})

@@ -1,0 +1,1 @@
+"""The turn loop: one message in, model calls and tool rounds, one reply out."""

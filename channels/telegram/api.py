@@ -1,0 +1,74 @@
+"""Calls to the Bot API. The token is part of every URL, so no URL leaves this module."""
+
+import json
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from sixgate.gateway import Http, HttpError, HttpRequest, SixgateError, valid_unicode
+
+T = TypeVar("T")
+
+UNREADABLE = (msgspec.DecodeError, ValueError)  # bad UTF-8 is the latter
+_HEADERS = {"content-type": "application/json"}
+
+
+class Refusal(SixgateError):
+    """Telegram itself said no. Anything else that goes wrong is an `HttpError`."""
+
+    def __init__(self, code: int, description: str, retry_after: float | None) -> None:
+        super().__init__(f"Telegram answered {code}: {description}")
+        self.code, self.description, self.retry_after = code, description, retry_after
+
+    @property
+    def bad_token(self) -> bool:
+        return self.code in (401, 404)  # revoked, or never a token
+
+
+class _Success(Struct, Generic[T]):
+    result: T
+
+
+class _Parameters(Struct, frozen=True):
+    retry_after: float | None = None
+
+
+class _Failure(Struct):
+    error_code: int
+    description: str = ""
+    parameters: _Parameters = _Parameters()
+
+
+class Method(Generic[T]):
+    """A method's name, the type of its result, and how long it may take."""
+
+    def __init__(self, name: str, result: type[T], seconds: float) -> None:
+        self.name, self.seconds = name, seconds
+        self._decoder = msgspec.json.Decoder(_Success[result])  # type: ignore[valid-type]
+
+    def decode(self, body: bytes) -> T:
+        try:
+            return self._decoder.decode(body).result
+        except UNREADABLE:  # msgspec refuses a whole body for one lone surrogate, where json lets it be replaced
+            repaired = valid_unicode(json.dumps(json.loads(body.decode(errors="replace")), ensure_ascii=False))
+            return self._decoder.decode(repaired).result
+
+
+class BotApi:
+    def __init__(self, http: Http, base: str, token: str) -> None:
+        self._http, self._token = http, token
+        self._url = f"{base.rstrip('/')}/bot{token}/"
+
+    async def call(self, method: Method[T], params: dict[str, Any]) -> T:
+        request = HttpRequest("POST", self._url + method.name, _HEADERS, msgspec.json.encode(params))
+        response = await self._http.fetch(request, seconds=method.seconds)
+        try:
+            if response.status == 200:
+                return method.decode(response.body)
+            failure = msgspec.json.decode(response.body, type=_Failure)
+        except UNREADABLE:  # a proxy's page, most likely, and those quote the URL
+            problem = f"{method.name} got HTTP {response.status} with a body that is not the Bot API's"
+            raise HttpError(problem, maybe_received=response.status in (200, 504)) from None
+        description = failure.description.replace(self._token, "[token]")
+        raise Refusal(failure.error_code, description, failure.parameters.retry_after)

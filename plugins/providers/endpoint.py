@@ -1,0 +1,97 @@
+"""One attempt at a model call over HTTP, whatever the wire protocol."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol
+
+import msgspec
+import trio
+
+from sixgate.gateway import Completion, Http, HttpError, HttpRequest, HttpStream, ModelError, clip
+from sixgate.plugins.providers.failures import http_failure
+from sixgate.plugins.providers.sse import MAX_EVENT_BYTES, SseParser
+
+MAX_STREAM_BYTES = 128 * 2**20  # a token costs about 300 bytes of stream, and the longest replies have 384,000
+MAX_ERROR_BYTES = 2**16
+LINGER_SECONDS = 0.25
+
+
+class Reader(Protocol):
+    """Decodes one answer. It does no I/O, and raises `ModelError`."""
+
+    done: bool
+    """The protocol's last event has arrived."""
+
+    def read_events(self, lines: list[bytes]) -> None: ...
+
+    def read_whole(self, body: bytes) -> None:
+        """For a server that ignored `stream`."""
+
+    def completion(self) -> Completion: ...
+
+
+class Endpoint:
+    def __init__(self, http: Http, url: str, headers: Mapping[str, str], secrets: Iterable[str]) -> None:
+        self._http, self._url = http, url
+        self._headers = {"content-type": "application/json", **headers}
+        self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
+
+    async def call(self, body: dict[str, Any], reader: Reader) -> Completion:
+        request = HttpRequest("POST", self._url, self._headers, msgspec.json.encode(body))
+        try:
+            async with self._http.stream(request) as stream:
+                await _read(stream, reader)
+            return reader.completion()
+        except HttpError as error:
+            raise ModelError("unavailable", self._fit_to_log(error)) from None
+        except ModelError as error:
+            raise ModelError(error.fault, self._fit_to_log(error), retry_after=error.retry_after) from None
+
+    def _fit_to_log(self, error: Exception) -> str:
+        """Servers quote the key that they refuse, and proxies answer with whole pages."""
+        text = str(error)
+        for secret in self._secrets:
+            text = text.replace(secret, "[secret]")
+        return " ".join(clip(text, 600).split())
+
+
+async def _read(stream: HttpStream, reader: Reader) -> None:
+    if stream.status != 200:
+        raise http_failure(stream.status, stream.headers, await _body(stream, MAX_ERROR_BYTES))
+    if stream.headers.get("content-type", "").lower().startswith("application/json"):
+        body = await _body(stream, MAX_EVENT_BYTES)
+        if len(body) > MAX_EVENT_BYTES:
+            raise ModelError("broken", f"the answer is longer than {MAX_EVENT_BYTES:,} bytes")
+        reader.read_whole(body)
+    else:
+        await _read_events(stream, reader)
+
+
+async def _read_events(stream: HttpStream, reader: Reader) -> None:
+    parser, size = SseParser(), 0
+    while not reader.done:
+        received = await stream.receive()
+        if not received:
+            reader.read_events(parser.close())
+            return
+        if (size := size + len(received)) > MAX_STREAM_BYTES:
+            raise ModelError("broken", f"the stream is longer than {MAX_STREAM_BYTES:,} bytes")
+        if lines := parser.feed(received):
+            reader.read_events(lines)
+    await _linger(stream)
+
+
+async def _linger(stream: HttpStream) -> None:
+    """A connection is kept for the next call only if its response is read to the end. The reply is whole either way."""
+    with trio.move_on_after(LINGER_SECONDS):
+        try:
+            await stream.receive()
+        except HttpError:
+            return
+
+
+async def _body(stream: HttpStream, limit: int) -> bytes:
+    """Stops reading once past the limit."""
+    body = bytearray()
+    while len(body) <= limit and (received := await stream.receive()):
+        body += received
+    return bytes(body[: limit + 1])

@@ -1,0 +1,106 @@
+"""Reads a provider's error, from an HTTP status or from inside a stream, as a fault that the gateway can act on."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from sixgate.gateway import ModelError, ModelFault
+
+_BY_STATUS: dict[int, ModelFault] = {
+    401: "auth",
+    402: "billing",
+    403: "auth",
+    408: "timeout",
+    409: "unavailable",
+    413: "overflow",
+    429: "rate_limit",
+}
+# Providers send these two under ordinary statuses (400, 403, 429, 500), so the wording outranks the status.
+_BILLING = (
+    r"insufficient_quota|credit.balance|usage_limit_exceeded|spend_limit_|billing_error|billing_hard_limit"
+    r"|insufficient (balance|credits)|specified (workspace )?api usage limits"
+)
+_OVERFLOW = (
+    r"context_length_exceeded|exceed_context_size|request_too_large|maximum (context|prompt) length|prompt is too long"
+    r"|exceeds? (the )?(available )?context|context (size|length|window) (has been |was |is )?exceeded"
+    r"|exceeds the maximum number of tokens|than the context length|reduce the length of the messages"
+)
+# An error inside a stream may have no status, only a name.
+_BY_NAME: dict[str, ModelFault] = {
+    r"rate.limit|slow_down|resource_exhausted": "rate_limit",
+    r"authentication_error|permission_error|invalid_api_key": "auth",
+    r"invalid_(request|prompt|image)|not_found|content_filter|content_policy": "rejected",
+}
+
+
+def http_failure(status: int, headers: Mapping[str, str], body: bytes) -> ModelError:
+    text = body.decode(errors="replace")
+    fault = _fault(status, text)
+    match headers.get("x-should-retry"), fault:
+        case "true", "rejected":
+            fault = "unavailable"
+        case "false", "unavailable":
+            fault = "rejected"
+    try:
+        text = _message(msgspec.json.decode(text)) or text
+    except (ValueError, RecursionError):
+        text = text or "no explanation"
+    if 300 <= status < 400:
+        text = "a redirect, which is not followed; check `base_url`"
+    return ModelError(fault, f"HTTP {status}: {text}", retry_after=_retry_after(headers))
+
+
+def stream_failure(error: Any) -> ModelError:
+    """`error` is whatever JSON the provider put in that field of a 200."""
+    text = msgspec.json.encode(error).decode()
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else None
+    return ModelError(_fault(status, text), f"error in the answer: {_message(error) or text}")
+
+
+def _fault(status: int | None, text: str) -> ModelFault:
+    text = text.lower()
+    if re.search(_BILLING, text):
+        return "billing"
+    if status != 429 and re.search(_OVERFLOW, text):
+        return "overflow"
+    if status is None:
+        return next((fault for names, fault in _BY_NAME.items() if re.search(names, text)), "unavailable")
+    if re.search(r"api_key_invalid|(incorrect|invalid|valid) api key", text):  # Gemini and xAI say it with a 400
+        return "auth"
+    return _BY_STATUS.get(status, "unavailable" if status >= 500 else "rejected")
+
+
+def _message(error: Any) -> str:
+    match error:
+        case {"metadata": {"raw": str(upstream)}, "message": str(message)}:  # OpenRouter
+            return f"{message}: {upstream}"
+        case {"error": dict(inner)} | [dict(inner)]:
+            return _message(inner)
+        case {"message": str(message)} | {"error": str(message)} | str(message):
+            return message
+    return ""
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if (value := headers.get(name)) and (seconds := _seconds(value, unit)) is not None and math.isfinite(seconds):
+            return max(seconds, 0)
+    return None
+
+
+def _seconds(value: str, unit: float) -> float | None:
+    from email.utils import parsedate_to_datetime
+
+    try:
+        return float(value) * unit
+    except ValueError:
+        pass
+    try:
+        return parsedate_to_datetime(value).timestamp() - time.time()
+    except (ValueError, OverflowError):
+        return None

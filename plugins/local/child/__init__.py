@@ -1,0 +1,1 @@
+"""The programs that run in child processes. The daemon never imports them, nor their heavy libraries."""

@@ -3,15 +3,53 @@
 from collections.abc import Callable, Mapping
 
 from sixgate.gateway import Host, Transport, hookimpl
-from sixgate.plugins.providers.settings import ChatSettings
+from sixgate.plugins.providers.presets import PRESETS, Preset, preset_at
+from sixgate.plugins.providers.settings import AnthropicSettings, ChatSettings, CompletionSettings, ResponsesSettings
+
+Factory = Callable[..., Transport]
 
 
-def chat(settings: ChatSettings, host: Host) -> Transport:
-    from sixgate.plugins.providers.chat.transport import ChatTransport
+def _chat(named: Preset | None) -> Factory:
+    def build(settings: ChatSettings, host: Host) -> Transport:
+        preset = named or preset_at(settings.base_url)
+        if preset.name in ("openai", "azure"):
+            from sixgate.plugins.providers.openai import OpenAiTransport
 
-    return ChatTransport(settings, host.http.pool())
+            return OpenAiTransport(settings, host.http.pool(), preset)
+        from sixgate.plugins.providers.chat.transport import ChatTransport
+
+        return ChatTransport(settings, host.http.pool(), preset)
+
+    return build
+
+
+def _responses(named: Preset | None) -> Factory:
+    def build(settings: ResponsesSettings, host: Host) -> Transport:
+        from sixgate.plugins.providers.responses.transport import ResponsesTransport
+
+        return ResponsesTransport(settings, host.http.pool(), named)
+
+    return build
+
+
+def _anthropic(settings: AnthropicSettings, host: Host) -> Transport:
+    from sixgate.plugins.providers.anthropic.transport import AnthropicTransport
+
+    return AnthropicTransport(settings, host.http.pool())
+
+
+def _completion(settings: CompletionSettings, host: Host) -> Transport:
+    from sixgate.plugins.providers.completion.transport import CompletionTransport
+
+    return CompletionTransport(settings, host.http.pool())
 
 
 @hookimpl
-def sixgate_transports() -> Mapping[str, Callable[..., Transport]]:
-    return {"openai": chat}
+def sixgate_transports() -> Mapping[str, Factory]:
+    return {name: _chat(preset) for name, preset in PRESETS.items()} | {
+        "openai": _chat(None),
+        "responses": _responses(None),
+        "xai": _responses(PRESETS["xai"]),
+        "anthropic": _anthropic,
+        "completion": _completion,
+    }

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Protocol
 
 import msgspec
-import trio
 
 from sixgate.gateway import Completion, Http, HttpError, HttpRequest, HttpStream, ModelError, clip
 from sixgate.plugins.providers.failures import http_failure
@@ -12,7 +11,6 @@ from sixgate.plugins.providers.sse import MAX_EVENT_BYTES, SseParser
 
 MAX_STREAM_BYTES = 128 * 2**20  # a token costs about 300 bytes of stream, and the longest replies have 384,000
 MAX_ERROR_BYTES = 2**16
-LINGER_SECONDS = 0.25
 
 
 class Reader(Protocol):
@@ -77,16 +75,6 @@ async def _read_events(stream: HttpStream, reader: Reader) -> None:
             raise ModelError("broken", f"the stream is longer than {MAX_STREAM_BYTES:,} bytes")
         if lines := parser.feed(received):
             reader.read_events(lines)
-    await _linger(stream)
-
-
-async def _linger(stream: HttpStream) -> None:
-    """A connection is kept for the next call only if its response is read to the end. The reply is whole either way."""
-    with trio.move_on_after(LINGER_SECONDS):
-        try:
-            await stream.receive()
-        except HttpError:
-            return
 
 
 async def _body(stream: HttpStream, limit: int) -> bytes:

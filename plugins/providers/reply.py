@@ -1,10 +1,13 @@
 """Gathers a reply as it streams in, whatever the wire protocol."""
 
-import secrets
+import os
+import re
 from dataclasses import dataclass, field
 
 from sixgate.gateway import AssistantMessage, Completion, Finish, ModelError, Opaque, Progress, ToolCall, Usage
+from sixgate.plugins.providers.call_filter import CallFilter
 from sixgate.plugins.providers.sse import without_lone_surrogates
+from sixgate.plugins.providers.think_filter import ThinkFilter
 
 MAX_REPLY_CHARACTERS = 4_000_000
 MAX_CALLS = 256
@@ -18,20 +21,26 @@ class PartialCall:
 
 
 class Reply:
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, progress: Progress, *, text_calls: bool = False) -> None:
         self.calls: list[PartialCall] = []
         self.finish: Finish | None = None
         self.usage: Usage | None = None
         self._progress = progress
+        self._thoughts = ThinkFilter()
+        self._text_calls = CallFilter() if text_calls else None
         self._shown: list[str] = []
         self._size = 0
 
-    def show(self, text: str) -> None:
-        """Take one batch's worth of visible text."""
+    def start_in_thought(self) -> None:
+        """The prompt itself ends with the opening tag."""
+        self._thoughts.feed("<think>")
+
+    def write(self, text: str) -> None:
+        """Take one batch's worth of text."""
         if text:
             self._count(len(text))
-            self._shown.append(text)
-            self._progress.text(text)
+            if not self._show(self._without_calls(self._thoughts.feed(text))):
+                self._progress.working()
 
     def worked(self, characters: int) -> None:
         """Take note of reasoning or tool arguments."""
@@ -49,20 +58,38 @@ class Reply:
     def completion(self, opaque: Opaque | None = None) -> Completion:
         if self.finish is None:
             raise ModelError("broken", "the answer ended before the reply was finished")
+        self._show(self._without_calls(self._thoughts.close(answered=bool(self.calls))))
+        if self._text_calls:
+            self._show(self._text_calls.close())
+            for name, arguments in self._text_calls.calls:
+                self.start_call("", name).arguments.append(arguments)
         text = "".join(self._shown)
-        if self.finish == "stop" and not self.calls and not text.strip():
+        if self.finish == "refusal":
+            return Completion(AssistantMessage(text), self.finish, self.usage)
+        if self.finish == "stop" and not (self.calls or text.strip()):
             raise ModelError("broken", "the reply is empty")
         return Completion(AssistantMessage(text, self._finished_calls(), opaque), self.finish, self.usage)
+
+    def _without_calls(self, text: str) -> str:
+        return self._text_calls.feed(text) if self._text_calls else text
+
+    def _show(self, text: str) -> bool:
+        if text:
+            self._shown.append(text)
+            self._progress.text(text)
+        return bool(text)
 
     def _finished_calls(self) -> tuple[ToolCall, ...]:
         calls: dict[str, ToolCall] = {}
         for call in self.calls:
-            call_id = call.id if call.id and call.id not in calls else f"call_{secrets.token_hex(8)}"
+            call_id = call.id if call.id and call.id not in calls else f"call_{os.urandom(8).hex()}"
+            # A name that no tool could have would be refused when it is sent back, in this turn and every later one.
+            name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
             arguments = without_lone_surrogates("".join(call.arguments))
             # No arguments mean `{}`, unless the reply was cut off before they could start.
             if not arguments.strip() and (self.finish == "stop" or call is not self.calls[-1]):
                 arguments = "{}"
-            calls[call_id] = ToolCall(call_id, call.name, arguments)
+            calls[call_id] = ToolCall(call_id, name, arguments)
         return tuple(calls.values())
 
     def _count(self, characters: int) -> None:

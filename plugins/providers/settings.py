@@ -1,9 +1,56 @@
 """What a `[providers.NAME]` table may hold."""
 
-from sixgate.gateway import ProviderSettings, Secret, Url
+import re
+from pathlib import Path
+from typing import Any
+
+from sixgate.gateway import Count, ProviderSettings, Secret, Url
 
 
 class ChatSettings(ProviderSettings, frozen=True, kw_only=True):
-    base_url: Url = "https://api.openai.com/v1"
+    """What every kind takes."""
+
+    base_url: Url | None = None
     api_key: Secret = ""
     headers: dict[str, Secret] = {}
+    extra_body: dict[str, Any] = {}
+    text_tools: bool = False
+    max_images: Count | None = None
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[!-~]*", self.api_key.strip()):
+            raise ValueError("`api_key` holds a space or a character that no key has; copy it again")
+        for name, value in self.headers.items():
+            if not (re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) and value.strip().isprintable()):
+                raise ValueError(f"{name!r} in `headers` is not a header name with a value of one line")
+
+
+class AnthropicSettings(ChatSettings, frozen=True, kw_only=True):
+    cache: bool = True
+
+
+class ResponsesSettings(ChatSettings, frozen=True, kw_only=True):
+    server_tools: tuple[dict[str, Any], ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for tool in self.server_tools:
+            if not isinstance(tool.get("type"), str):
+                raise ValueError('each of `server_tools` needs a type, such as { type = "web_search" }')
+            if tool["type"] in ("function", "custom", "image_generation"):
+                raise ValueError(
+                    f"`server_tools` takes tools that the provider runs and answers in text, not `{tool['type']}`"
+                )
+
+
+class CompletionSettings(ChatSettings, frozen=True, kw_only=True):
+    text_tools: bool = True
+    template_file: Path | None = None
+    eos_token: str = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.base_url is None:
+            raise ValueError('set `base_url`, such as "http://127.0.0.1:8080/v1"')
+        if self.max_images:
+            raise ValueError("raw completion takes no images, so leave `max_images` out")

@@ -29,6 +29,8 @@ class CallSorter:
         self._reply = reply
         self._by_index: dict[int | None, int] = {}
         self._by_id: dict[tuple[int | None, str], int] = {}
+        self._announced: dict[int | None, str] = {}
+        """A name that came again by itself. Only the next fragment shows whether it opened a call."""
 
     def add(self, delta: CallDelta) -> None:
         function = delta.function or Function()
@@ -37,11 +39,14 @@ class CallSorter:
         text = msgspec.json.encode(arguments).decode() if isinstance(arguments, dict) else arguments or ""
         calls = self._reply.calls
         position = self._by_id.get((delta.index, call_id), self._by_index.get(delta.index))
+        name = name or self._announced.pop(position, "")
         if position is None or _starts_another(calls[position], call_id, name, text):
             if not (call_id or name or text):
                 return
             position = len(calls)
             self._reply.start_call(call_id, name)
+        elif name and not text:
+            self._announced[position] = name
         call = calls[position]
         call.id, call.name = call.id or call_id, call.name or name
         self._by_index[delta.index] = position

@@ -1,53 +1,92 @@
-"""The Chat Completions transport."""
+"""Encodes Chat Completions requests."""
 
-from typing import Any
+import functools
 
-from sixgate.gateway import AssistantMessage, Completion, Http, Message, ModelRequest, Progress, UserMessage
+import msgspec
+
+from sixgate.gateway import AssistantMessage, Message, Tool, UserMessage
+from sixgate.plugins.providers.base import HttpTransport, Json, sampling
+from sixgate.plugins.providers.chat.quirks import QUIRKS
 from sixgate.plugins.providers.chat.reader import ChatReader
-from sixgate.plugins.providers.endpoint import Endpoint
+from sixgate.plugins.providers.images import data_url
+from sixgate.plugins.providers.names import is_openai_reasoner
 from sixgate.plugins.providers.reply import Reply
-from sixgate.plugins.providers.settings import ChatSettings
+from sixgate.plugins.providers.transcript import Transcript
 
 
-class ChatTransport:
-    def __init__(self, settings: ChatSettings, http: Http) -> None:
-        headers = {"authorization": f"Bearer {settings.api_key}"} if settings.api_key else {}
-        url = f"{settings.base_url.rstrip('/')}/chat/completions"
-        self._endpoint = Endpoint(http, url, headers | settings.headers, [settings.api_key])
+class ChatTransport(HttpTransport):
+    path = "/chat/completions"
 
-    async def complete(self, request: ModelRequest, progress: Progress) -> Completion:
-        system = [{"role": "system", "content": request.system}] if request.system else []
-        body: dict[str, Any] = {
+    async def _body(self, transcript: Transcript, reply: Reply) -> Json:
+        request = transcript.request
+        messages = [_message(transcript, position, message) for position, message in enumerate(request.messages)]
+        if request.system:
+            messages.insert(0, {"role": "system", "content": request.system})
+        # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer one.
+        reasoner = is_openai_reasoner(request.model.name)
+        newer = reasoner or self._preset.name in ("openai", "azure")
+        body = {
             "model": request.model.name,
-            "messages": system + [_message(message) for message in request.messages],
-            "max_tokens": request.output_tokens,
+            "messages": messages,
+            "max_completion_tokens" if newer else "max_tokens": request.output_tokens,
             "stream": True,
             "stream_options": {"include_usage": True},
+            **sampling(request),
         }
+        if request.inference.stop and not reasoner:
+            body["stop"] = request.inference.stop
+        if request.inference.reasoning_effort:
+            body["reasoning_effort"] = request.inference.reasoning_effort
         if request.tools:
-            body["tools"] = [
-                {
-                    "type": "function",
-                    "function": {"name": t.name, "description": t.description, "parameters": t.parameters},
-                }
-                for t in request.tools
-            ]
+            body["tools"] = list(map(_tool, request.tools))
             if not request.may_call_tools:
                 body["tool_choice"] = "none"
-        for name in ("temperature", "top_p", "stop", "reasoning_effort"):
-            if (value := getattr(request.inference, name)) not in (None, ()):
-                body[name] = value
-        return await self._endpoint.call(body, ChatReader(Reply(progress)))
+        for adapt in QUIRKS.get(self._preset.name, ()):
+            adapt(body)
+        return body
+
+    def _reader(self, transcript: Transcript, reply: Reply) -> ChatReader:
+        return ChatReader(transcript, reply)
 
 
-def _message(message: Message) -> dict[str, Any]:
+def _message(transcript: Transcript, position: int, message: Message) -> Json:
     if isinstance(message, UserMessage):
-        return {"role": "user", "content": message.content}
+        return {"role": "user", "content": _parts(transcript.user(position)) if message.images else message.content}
     if not isinstance(message, AssistantMessage):
-        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
-    if not message.calls:
-        return {"role": "assistant", "content": message.text}
+        return {"role": "tool", "tool_call_id": transcript.result_id(message.call_id), "content": message.text}
+    if message.calls or message.opaque:
+        return _tool_turn(transcript, position, message)
+    return {"role": "assistant", "content": message.text}
+
+
+def _parts(message: UserMessage) -> str | list[Json]:
+    if not message.images:
+        return message.content
+    images = [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in message.images]
+    return [*images, {"type": "text", "text": message.content}] if message.content.strip() else images
+
+
+def _tool_turn(transcript: Transcript, position: int, message: AssistantMessage) -> Json:
+    wire: Json = {"role": "assistant", "content": message.text if message.text.strip() else None}
     calls = [
-        {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}} for c in message.calls
+        {
+            "id": transcript.call_id(call.id),
+            "type": "function",
+            "function": {"name": call.name, "arguments": call.arguments},
+        }
+        for call in message.calls
     ]
-    return {"role": "assistant", "content": message.text or None, "tool_calls": calls}
+    if calls:
+        wire["tool_calls"] = calls
+    if kept := transcript.unseal(position, message):
+        wire |= kept["fields"]
+        for index, extra in kept["extra_content"]:
+            if index < len(calls):
+                calls[index]["extra_content"] = extra
+    return wire
+
+
+@functools.lru_cache(maxsize=1024)
+def _tool(tool: Tool) -> msgspec.Raw:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return msgspec.Raw(msgspec.json.encode({"type": "function", "function": function}))

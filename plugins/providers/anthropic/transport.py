@@ -1,0 +1,119 @@
+"""Encodes Messages requests."""
+
+import functools
+
+import msgspec
+from msgspec import structs
+
+from sixgate.gateway import AssistantMessage, Http, Message, ModelRequest, Tool, ToolResult, UserMessage
+from sixgate.plugins.providers.anthropic.reader import AnthropicReader
+from sixgate.plugins.providers.base import HttpTransport, Json, sampling
+from sixgate.plugins.providers.presets import PLAIN_IDS, preset_at
+from sixgate.plugins.providers.reply import Reply
+from sixgate.plugins.providers.settings import AnthropicSettings
+from sixgate.plugins.providers.transcript import Transcript, with_calls
+
+# Every compatible server knows this version, and the later one refuses `temperature` even for models that take it.
+API_VERSION = "2023-06-01"
+_CACHED = {"cache_control": {"type": "ephemeral"}}
+
+
+class AnthropicTransport(HttpTransport):
+    path = "/messages"
+
+    def __init__(self, settings: AnthropicSettings, http: Http) -> None:
+        super().__init__(settings, http, structs.replace(preset_at(settings.base_url, "anthropic"), call_ids=PLAIN_IDS))
+        self._cache = settings.cache
+
+    async def _body(self, transcript: Transcript, reply: Reply) -> Json:
+        request = transcript.request
+        system, turns = _text(request.system), _turns(transcript)
+        if self._cache:
+            _mark_for_cache(system, turns)
+        body = {"model": request.model.name, "messages": turns, "max_tokens": request.output_tokens, "stream": True}
+        if system:
+            body["system"] = system
+        if request.tools:
+            body["tools"] = list(map(_tool, request.tools))
+            if not request.may_call_tools:
+                body["tool_choice"] = {"type": "none"}
+        return body | _inference(request)
+
+    def _reader(self, transcript: Transcript, reply: Reply) -> AnthropicReader:
+        return AnthropicReader(transcript, reply)
+
+    def _cannot_replay_calls(self, request: ModelRequest) -> bool:
+        """Some hosts refuse tool blocks in a request that lists no tools."""
+        return not request.tools
+
+    def _headers(self, key: str) -> dict[str, str]:
+        return {"anthropic-version": API_VERSION} | ({"x-api-key": key} if key else {})
+
+    def _full_path(self, root: str) -> str:
+        """Anthropic's own clients leave `/v1` out of a base URL, and everyone else's put it in."""
+        return f"{root.removesuffix('/v1')}/v1{self.path}"
+
+
+def _inference(request: ModelRequest) -> Json:
+    fields = sampling(request)
+    if "temperature" in fields:
+        fields["temperature"] = min(fields["temperature"], 1)  # the scale ends there, not at 2
+    if request.inference.stop:
+        fields["stop_sequences"] = request.inference.stop
+    if effort := request.inference.reasoning_effort:
+        fields["output_config"] = {"effort": "low" if effort in ("none", "minimal") else effort}
+    return fields
+
+
+def _turns(transcript: Transcript) -> list[Json]:
+    """User and assistant by turns, with the user first and last. A round's results thus share one message."""
+    turns: list[Json] = []
+    for position, message in enumerate(transcript.request.messages):
+        role = "assistant" if isinstance(message, AssistantMessage) else "user"
+        if not turns or turns[-1]["role"] != role:
+            turns.append({"role": role, "content": []})
+        turns[-1]["content"] += _blocks(transcript, position, message)
+    if not turns or turns[0]["role"] != "user":
+        turns.insert(0, {"role": "user", "content": _text("(The conversation begins.)")})
+    if turns[-1]["role"] != "user":
+        turns.append({"role": "user", "content": _text("Go on.")})
+    return turns
+
+
+def _blocks(transcript: Transcript, position: int, message: Message) -> list[Json]:
+    if isinstance(message, ToolResult):
+        result = {"type": "tool_result", "tool_use_id": transcript.result_id(message.call_id), "content": message.text}
+        return [result | {"is_error": message.failed}]
+    if isinstance(message, UserMessage):
+        message = transcript.user(position) if message.images else message
+        sources = ({"type": "base64", "media_type": image.media_type, "data": image.data} for image in message.images)
+        return [{"type": "image", "source": source} for source in sources] + _text(message.content)
+    calls = [
+        {"type": "tool_use", "id": transcript.call_id(call.id), "name": call.name, "input": _object(call.arguments)}
+        for call in message.calls
+    ]
+    kept = transcript.unseal(position, message)
+    return (kept and with_calls(kept, calls, "tool_use")) or _text(message.text) + calls
+
+
+def _mark_for_cache(system: list[Json], turns: list[Json]) -> None:
+    """Mark what sessions share, the end, and the last request's end, which may be past the 20-block lookback."""
+    for blocks in (system, *(turn["content"] for turn in turns[-1:-4:-2])):
+        if blocks:
+            blocks[-1] |= _CACHED
+
+
+def _text(text: str) -> list[Json]:
+    return [{"type": "text", "text": text}] if text.strip() else []
+
+
+def _object(arguments: str) -> msgspec.Raw:
+    return msgspec.Raw(arguments if arguments.lstrip().startswith("{") else "{}")
+
+
+@functools.lru_cache(maxsize=1024)
+def _tool(tool: Tool) -> msgspec.Raw:
+    schema = {"type": "object"} | tool.parameters
+    return msgspec.Raw(
+        msgspec.json.encode({"name": tool.name, "description": tool.description, "input_schema": schema})
+    )

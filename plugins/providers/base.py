@@ -1,0 +1,79 @@
+"""What the wire protocols have in common."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+from urllib.parse import urlsplit
+
+from sixgate.gateway import Completion, ConfigError, Http, ModelFacts, ModelRequest, Progress
+from sixgate.plugins.providers import facts, names, text_tools
+from sixgate.plugins.providers.endpoint import Endpoint, Reader
+from sixgate.plugins.providers.presets import Preset, preset_at
+from sixgate.plugins.providers.reply import Reply
+from sixgate.plugins.providers.settings import ChatSettings
+from sixgate.plugins.providers.transcript import Transcript
+
+Json = dict[str, Any]
+
+
+class HttpTransport(ABC):
+    path: ClassVar[str]
+
+    def __init__(self, settings: ChatSettings, http: Http, preset: Preset | None = None) -> None:
+        self._settings = settings
+        self._preset = preset or preset_at(settings.base_url)
+        self._url = self._locate()
+        key = settings.api_key.strip()
+        if not (key or settings.headers) and self._preset.is_vendor_at(self._url):
+            raise ConfigError('set `api_key`, such as "${MY_KEY}"; no key is taken from the environment unasked')
+        custom = {name.lower(): value.strip() for name, value in settings.headers.items()}
+        self._endpoint = Endpoint(http, self._url, self._headers(key) | custom, [key, *custom.values()])
+
+    def describe(self, name: str) -> ModelFacts:
+        return facts.describe(name, self._preset, self._url, self._settings)
+
+    async def complete(self, request: ModelRequest, progress: Progress) -> Completion:
+        in_text = self._settings.text_tools and bool(request.tools)
+        if in_text:
+            request = text_tools.with_text_calls(request)
+        elif self._cannot_replay_calls(request):
+            request = text_tools.with_calls_narrated(request)
+        transcript = Transcript(request, self.path, self._preset, self._image_limit(request))
+        reply = Reply(progress, text_calls=in_text)
+        body = await self._body(transcript, reply)
+        return await self._endpoint.call(self._settings.extra_body | body, self._reader(transcript, reply))
+
+    @abstractmethod
+    async def _body(self, transcript: Transcript, reply: Reply) -> Json: ...
+
+    @abstractmethod
+    def _reader(self, transcript: Transcript, reply: Reply) -> Reader: ...
+
+    def _cannot_replay_calls(self, request: ModelRequest) -> bool:
+        return self._settings.text_tools or not request.model.tools
+
+    def _image_limit(self, request: ModelRequest) -> int:
+        return (self._settings.max_images or self._preset.max_images) if request.model.vision else 0
+
+    def _headers(self, key: str) -> dict[str, str]:
+        header = self._preset.key_header
+        return {header: f"Bearer {key}" if header == "authorization" else key} if key else {}
+
+    def _locate(self) -> str:
+        """`base_url` may be a bare host (for a preset), have a query, or be the whole address."""
+        if self._settings.base_url is None and "RESOURCE" in self._preset.base_url:
+            raise ConfigError(f'set `base_url` to your own resource, as in "{self._preset.base_url}"')
+        url = urlsplit(self._settings.base_url or self._preset.base_url)
+        root = url.path.rstrip("/").removesuffix(self.path) or urlsplit(self._preset.base_url).path
+        return url._replace(path=self._full_path(root)).geturl()
+
+    def _full_path(self, root: str) -> str:
+        return root + self.path
+
+
+def sampling(request: ModelRequest) -> Json:
+    """`temperature` and `top_p`, which every protocol spells alike."""
+    inference = request.inference
+    if not names.takes_sampling(request.model.name, inference.reasoning_effort):
+        return {}
+    given = (("temperature", inference.temperature), ("top_p", inference.top_p))
+    return {name: value for name, value in given if value is not None}

@@ -1,0 +1,59 @@
+"""Encodes raw completion requests."""
+
+from msgspec import structs
+
+from sixgate.gateway import Http, ModelFacts, ModelRequest, UserMessage
+from sixgate.plugins.providers.base import HttpTransport, Json, sampling
+from sixgate.plugins.providers.chat.reader import ChatReader
+from sixgate.plugins.providers.completion.templates import ChatMl, ChatTemplate
+from sixgate.plugins.providers.reply import Reply
+from sixgate.plugins.providers.settings import CompletionSettings
+from sixgate.plugins.providers.transcript import Transcript
+
+
+class CompletionTransport(HttpTransport):
+    path = "/completions"
+
+    def __init__(self, settings: CompletionSettings, http: Http) -> None:
+        super().__init__(settings, http)
+        self._eos_token = settings.eos_token
+        self.template: ChatTemplate = ChatMl()
+        """May be replaced at any time."""
+        if settings.template_file:
+            from sixgate.plugins.providers.completion.jinja import TemplateFile
+
+            self.template = TemplateFile(settings.template_file, settings.eos_token)
+
+    def describe(self, name: str) -> ModelFacts:
+        return structs.replace(super().describe(name), vision=False, tools=self._settings.text_tools)
+
+    async def _body(self, transcript: Transcript, reply: Reply) -> Json:
+        request = transcript.request
+        turns = [{"role": "system", "content": request.system}] if request.system else []
+        for position, message in enumerate(request.messages):
+            if isinstance(message, UserMessage):
+                turns.append({"role": "user", "content": transcript.user(position).content})
+            else:
+                turns.append({"role": "assistant", "content": message.text})
+        prompt = await self.template.render(turns)
+        if prompt.text.rstrip().endswith("<think>"):
+            reply.start_in_thought()
+        stop = dict.fromkeys(filter(None, (*prompt.stop, self._eos_token, *request.inference.stop)))
+        return {
+            "model": request.model.name,
+            "prompt": prompt.text,
+            "max_tokens": request.output_tokens,
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            **({"stop": list(stop)} if stop else {}),
+            **sampling(request),
+        }
+
+    def _reader(self, transcript: Transcript, reply: Reply) -> ChatReader:
+        return ChatReader(transcript, reply)
+
+    def _cannot_replay_calls(self, request: ModelRequest) -> bool:
+        return True
+
+    def _image_limit(self, request: ModelRequest) -> int:
+        return 0

@@ -1,0 +1,1 @@
+"""OpenAI's Responses protocol, with nothing stored at the provider."""

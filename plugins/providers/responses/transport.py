@@ -1,0 +1,84 @@
+"""Encodes Responses requests."""
+
+import functools
+
+import msgspec
+
+from sixgate.gateway import Http, Message, Tool, ToolResult, UserMessage
+from sixgate.plugins.providers.base import HttpTransport, Json, sampling
+from sixgate.plugins.providers.images import data_url
+from sixgate.plugins.providers.names import is_openai_reasoner
+from sixgate.plugins.providers.presets import Preset
+from sixgate.plugins.providers.reply import Reply
+from sixgate.plugins.providers.responses.reader import ResponsesReader
+from sixgate.plugins.providers.settings import ResponsesSettings
+from sixgate.plugins.providers.transcript import Transcript, with_calls
+
+MIN_OUTPUT_TOKENS = 16  # fewer is refused
+
+
+class ResponsesTransport(HttpTransport):
+    path = "/responses"
+
+    def __init__(self, settings: ResponsesSettings, http: Http, preset: Preset | None = None) -> None:
+        super().__init__(settings, http, preset)
+        self._server_tools = settings.server_tools
+
+    async def _body(self, transcript: Transcript, reply: Reply) -> Json:
+        request = transcript.request
+        body = {
+            "model": request.model.name,
+            "input": [item for at, message in enumerate(request.messages) for item in _items(transcript, at, message)],
+            "max_output_tokens": max(request.output_tokens, MIN_OUTPUT_TOKENS),
+            "store": False,
+            "stream": True,
+            **sampling(request),
+        }
+        if request.system:
+            body["instructions"] = request.system
+        if effort := request.inference.reasoning_effort:
+            body["reasoning"] = {"effort": effort}
+        if effort or self._preset.name == "xai" or is_openai_reasoner(request.model.name):
+            body["include"] = ["reasoning.encrypted_content"]
+        if tools := [*map(_tool, request.tools), *self._server_tools]:
+            body["tools"] = tools
+            if not request.may_call_tools:
+                body["tool_choice"] = "none"
+        return body
+
+    def _reader(self, transcript: Transcript, reply: Reply) -> ResponsesReader:
+        return ResponsesReader(transcript, reply)
+
+
+def _items(transcript: Transcript, position: int, message: Message) -> list[Json]:
+    if isinstance(message, ToolResult):
+        return [
+            {"type": "function_call_output", "call_id": transcript.result_id(message.call_id), "output": message.text}
+        ]
+    if isinstance(message, UserMessage):
+        content = _parts(transcript.user(position)) if message.images else message.content
+        return [{"type": "message", "role": "user", "content": content}]
+    calls = [
+        {
+            "type": "function_call",
+            "call_id": transcript.call_id(call.id),
+            "name": call.name,
+            "arguments": call.arguments,
+        }
+        for call in message.calls
+    ]
+    text = [{"type": "message", "role": "assistant", "content": message.text}] if message.text.strip() else []
+    kept = transcript.unseal(position, message)
+    return (kept and with_calls(kept, calls, "function_call")) or text + calls
+
+
+def _parts(message: UserMessage) -> list[Json]:
+    images = [{"type": "input_image", "image_url": data_url(image), "detail": "auto"} for image in message.images]
+    return [*images, {"type": "input_text", "text": message.content}] if message.content.strip() else images
+
+
+@functools.lru_cache(maxsize=1024)
+def _tool(tool: Tool) -> msgspec.Raw:
+    """Strict mode is the default here, and would make every optional parameter required."""
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return msgspec.Raw(msgspec.json.encode({"type": "function", "strict": False, **function}))

@@ -1,11 +1,15 @@
 """Sixgate's public API. Plugins and channels, the bundled ones too, import only from here."""
 
-from sixgate.gateway.access.rights import Rights
+from sixgate.gateway.access.permissions import Membership
+from sixgate.gateway.access.rights import Allowed, Rights
+from sixgate.gateway.cli.client import ask_daemon
 from sixgate.gateway.config.load import Config, load_config
 from sixgate.gateway.config.settings import (
+    Amount,
     Count,
     Inference,
     ModelFacts,
+    Patterns,
     Price,
     ProviderSettings,
     Seconds,
@@ -13,7 +17,7 @@ from sixgate.gateway.config.settings import (
     Settings,
     Url,
 )
-from sixgate.gateway.control import ControlConnection, Disconnected, connect_to_daemon
+from sixgate.gateway.control import ControlConnection, Disconnected, answering, connect_to_daemon
 from sixgate.gateway.daemon.gateway import Gateway
 from sixgate.gateway.errors import (
     ConfigError,
@@ -30,7 +34,18 @@ from sixgate.gateway.events import Event
 from sixgate.gateway.extend.channel import Channel, Inbox
 from sixgate.gateway.extend.hooks import hookimpl
 from sixgate.gateway.extend.host import Host
-from sixgate.gateway.extend.parts import CliCommand, Command, CommandCall, ContextSource, Service
+from sixgate.gateway.extend.parts import (
+    Approver,
+    CliCommand,
+    Command,
+    CommandCall,
+    ContextSource,
+    Decision,
+    DelegationRule,
+    Ruling,
+    Service,
+    ToolSource,
+)
 from sixgate.gateway.history import (
     AssistantMessage,
     Conversation,
@@ -59,13 +74,17 @@ from sixgate.gateway.pipeline.values import (
     Score,
 )
 from sixgate.gateway.store.database import Sql
+from sixgate.gateway.store.sqlite import StoreLocked
 from sixgate.gateway.text import clip, estimate_tokens, message_tokens, suggestion, valid_unicode
 from sixgate.gateway.timing import Backoff
-from sixgate.gateway.tools.tool import Tool, ToolError, tool
+from sixgate.gateway.tools.tool import JsonObject, Tool, ToolError, tool
 from sixgate.gateway.turn.draft import Draft
 from sixgate.gateway.turn.state import Turn
 
 __all__ = [
+    "Allowed",
+    "Amount",
+    "Approver",
     "Assembler",
     "AssistantMessage",
     "Backoff",
@@ -82,6 +101,8 @@ __all__ = [
     "ControlConnection",
     "Conversation",
     "Count",
+    "Decision",
+    "DelegationRule",
     "DeliveryError",
     "Disconnected",
     "Draft",
@@ -101,7 +122,9 @@ __all__ = [
     "Inbox",
     "Incoming",
     "Inference",
+    "JsonObject",
     "Learner",
+    "Membership",
     "Message",
     "Model",
     "ModelError",
@@ -111,6 +134,7 @@ __all__ = [
     "Opaque",
     "Outcome",
     "Outgoing",
+    "Patterns",
     "Price",
     "Progress",
     "Prompt",
@@ -121,6 +145,7 @@ __all__ = [
     "Route",
     "RouteQuery",
     "Router",
+    "Ruling",
     "Score",
     "Scorer",
     "Seconds",
@@ -131,15 +156,19 @@ __all__ = [
     "SixgateError",
     "Sql",
     "StoreError",
+    "StoreLocked",
     "Tool",
     "ToolCall",
     "ToolError",
     "ToolResult",
+    "ToolSource",
     "Transport",
     "Turn",
     "Url",
     "Usage",
     "UserMessage",
+    "answering",
+    "ask_daemon",
     "clip",
     "connect_to_daemon",
     "estimate_tokens",

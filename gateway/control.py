@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar, overload
 
 import msgspec
 import trio
@@ -42,7 +42,11 @@ class ControlConnection:
                 await trio.aclose_forcefully(self._stream)  # half a line may have gone out
                 raise
 
-    async def receive(self, kind: type[T]) -> T:
+    @overload
+    async def receive(self, kind: type[T]) -> T: ...
+    @overload
+    async def receive(self, kind: object) -> Any: ...
+    async def receive(self, kind: Any) -> Any:
         searched = 0
         while (end := self._received.find(b"\n", searched)) < 0:
             searched = len(self._received)
@@ -64,6 +68,25 @@ class ControlConnection:
 
 
 ControlHandler = Callable[[ControlConnection], Awaitable[None]]
+
+
+class Answer(msgspec.Struct):
+    value: msgspec.Raw = msgspec.Raw(b"null")
+    error: str = ""
+
+
+def answering(kind: type[T], answer: Callable[[T], Awaitable[object]]) -> ControlHandler:
+    """An endpoint for `ask_daemon`: one request, and one answer or `SixgateError`."""
+
+    async def handle(connection: ControlConnection) -> None:
+        request = await connection.receive(kind)
+        try:
+            result = Answer(msgspec.Raw(msgspec.json.encode(await answer(request))))
+        except SixgateError as error:
+            result = Answer(error=str(error))
+        await connection.send(result)
+
+    return handle
 
 
 async def connect_to_daemon(data_dir: Path, endpoint: str) -> ControlConnection | None:

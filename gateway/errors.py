@@ -1,5 +1,7 @@
 """The failures that cross module boundaries. Each one's text is a sentence that a person can act on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 
@@ -57,3 +59,22 @@ class DeliveryError(SixgateError):
 
 class FatalError(SixgateError):
     """A channel or service cannot work until the operator acts (a revoked token, say), so it is not restarted."""
+
+
+def first_error(error: BaseException) -> BaseException:
+    """What went wrong, from inside the exception groups that nurseries wrap it in."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+@contextmanager
+def ungrouped() -> Iterator[None]:
+    """Let a lone error out of a nursery as itself, so that callers can catch it by its own type."""
+    try:
+        yield
+    except BaseExceptionGroup as group:
+        error: BaseException = group
+        while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+            error = error.exceptions[0]
+        raise error from error.__cause__

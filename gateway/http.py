@@ -2,9 +2,11 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from msgspec import Struct
+
+T = TypeVar("T")
 
 MAX_BODY_BYTES = 32 * 2**20
 
@@ -15,6 +17,8 @@ class HttpRequest(Struct, frozen=True):
     """On a server, the path with its query."""
     headers: Mapping[str, str] = {}
     body: bytes = b""
+    address: str = ""
+    """An IP address to dial in place of resolving the URL's host, for a caller that has checked that address."""
 
 
 class HttpResponse(Struct, frozen=True):
@@ -44,7 +48,6 @@ class HttpStream(Protocol):
 
 
 Handler = Callable[[HttpRequest], Awaitable[HttpResponse]]
-AddressCheck = Callable[[str], bool]
 
 
 class Http(Protocol):
@@ -56,11 +59,11 @@ class Http(Protocol):
     def stream(self, request: HttpRequest) -> AbstractAsyncContextManager[HttpStream]:
         """The response as it arrives. The deadline is the caller's to set."""
 
-    def pool(self, connections: int = 0, allow_address: AddressCheck | None = None) -> "Http":
-        """A client with its own connections (0 is no limit), so that one kind of call cannot starve another.
-
-        With `allow_address`, it connects only to IP addresses that pass, checked on the very address it dials.
-        """
+    def pool(self, connections: int = 0) -> "Http":
+        """A client with its own connections (0 is no limit), so that one kind of call cannot starve another."""
 
     def listen(self, host: str, port: int, handler: Handler) -> AbstractAsyncContextManager[int]:
         """Serve requests within the block, which is given the port. A client that leaves cancels its handler."""
+
+    async def run_asyncio(self, function: Callable[[], Awaitable[T]]) -> T:
+        """Await code from any asyncio library, on the loop that serves HTTP. Cancellation reaches it."""

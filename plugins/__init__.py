@@ -1,0 +1,1 @@
+"""The bundled stages, providers, tools and chat commands."""

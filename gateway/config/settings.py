@@ -1,9 +1,10 @@
 """The gateway's own settings, and the base for a plugin's."""
 
+from math import inf
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 SECRET = Meta(extra={"secret": True})
 
@@ -11,33 +12,37 @@ Secret = Annotated[str, SECRET]
 """A setting whose value is blanked out of logs, errors and tool output."""
 Url = Annotated[str, Meta(pattern=r"^(?i:https?)://[^/\s]+\S*$", description="a URL such as https://example.org")]
 Count = Annotated[int, Meta(gt=0)]
+Patterns = tuple[
+    Annotated[str, Meta(pattern=r"^[^\s\[\]()|^$\\]+$", description="a name, with * for any run of characters")], ...
+]
 Seconds = Annotated[float, Meta(gt=0)]
-Money = Annotated[float, Meta(ge=0)]
+Amount = Annotated[float, Meta(ge=0)]
+"""A price or a limit. `inf` is no limit."""
 
 
 class Settings(Struct, frozen=True, kw_only=True):
     """A table in the config file. A `Path` is relative to that file; `__post_init__` may raise `ValueError`."""
 
 
-class GatewaySettings(Settings):
+class GatewaySettings(Settings, frozen=True):
     data_dir: Path | None = None
     grace_seconds: Annotated[float, Meta(ge=0)] = 20
     queue_size: Count = 50
-    log_level: Annotated[str, Meta(pattern="^(?i:debug|info|warning|error)$", description="debug, info, warning or error")] = "info"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
 
 
-class NetworkSettings(Settings):
+class NetworkSettings(Settings, frozen=True):
     proxy: Annotated[Url, SECRET] | None = None
     no_proxy: tuple[str, ...] = ()
     ca_file: Path | None = None
 
 
-class HttpSettings(Settings):
+class HttpSettings(Settings, frozen=True):
     host: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8640
 
 
-class ProviderSettings(Settings, kw_only=True):
+class ProviderSettings(Settings, frozen=True, kw_only=True):
     """What the gateway enforces for every provider. A transport's settings extend it."""
 
     context_tokens: Count | None = None
@@ -47,16 +52,16 @@ class ProviderSettings(Settings, kw_only=True):
     total_seconds: Seconds = 600
 
 
-class Price(Settings):
+class Price(Settings, frozen=True):
     """US dollars per million tokens."""
 
-    input: Money
-    output: Money
-    cached_input: Money | None = None
-    cache_write: Money | None = None
+    input: Amount
+    output: Amount
+    cached_input: Amount | None = None
+    cache_write: Amount | None = None
 
 
-class ModelFacts(Settings):
+class ModelFacts(Settings, frozen=True):
     """What is known of a model, from its transport or from `[models]`."""
 
     context_tokens: Count | None = None
@@ -64,9 +69,10 @@ class ModelFacts(Settings):
     tools: bool | None = None
     vision: bool | None = None
     price: Price | None = None
+    tier: Count | None = None
 
 
-class Inference(Settings):
+class Inference(Settings, frozen=True):
     """Sampling parameters. Those left out are not sent, as some models refuse even their default values."""
 
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
@@ -75,30 +81,65 @@ class Inference(Settings):
     reasoning_effort: str | None = None
 
 
-class TaskSettings(Settings):
+class Budget(Settings, frozen=True):
+    """What the whole daemon, or one agent, may spend. Periods are the clock's, in UTC."""
+
+    tokens_per_hour: Amount = inf
+    usd_per_day: Amount = inf
+    usd_per_month: Amount = inf
+
+
+class LoopSettings(Settings, frozen=True):
+    enabled: bool = True
+    message: str = (
+        "You already called {tool_name} with these arguments and nothing has changed. "
+        "Do not call it again; answer with what you have. The result was:\n{previous_result}"
+    )
+    repeats: Count = 2
+    """How many repeats a turn may make before it has to answer."""
+
+
+class SafetySettings(Settings, frozen=True):
+    injection_threshold: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    approval_seconds: Seconds = 300
+
+
+class TaskSettings(Settings, frozen=True):
     """What an agent does differently for one type of task."""
 
     model: str | None = None
+    fallbacks: tuple[str, ...] | None = None
     router: str | None = None
     assembler: str | None = None
     scorer: str | None = None
     learner: str | None = None
 
 
-class AgentSettings(Settings):
+class AgentSettings(Budget, frozen=True, kw_only=True):
     model: str
+    fallbacks: tuple[str, ...] = ()
+    description: str = ""
     prompt: str = ""
     prompt_file: Path | None = None
     output_tokens: Count = 8192
     inference: Inference = Inference()
     max_rounds: Count = 50
+    loops: LoopSettings = LoopSettings()
     classifier: str = "heuristic"
     router: str = "static"
     assembler: str = "budget"
     scorer: str = "outcome"
     learner: str = "stats"
     tasks: dict[str, TaskSettings] = {}
+    tools: Patterns = ("*",)
+    hosts: Patterns = ("*",)
+    memory: Patterns = ("*",)
 
     def __post_init__(self) -> None:
         if self.prompt and self.prompt_file:
             raise ValueError("set `prompt` or `prompt_file`, not both")
+
+    def for_task(self, task: TaskSettings) -> "AgentSettings":
+        return structs.replace(
+            self, **{name: value for name, value in structs.asdict(task).items() if value is not None}
+        )

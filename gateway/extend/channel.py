@@ -30,6 +30,8 @@ class Channel(ABC, Generic[Part]):
     """Senders who are owners without being listed, because reaching this channel proves it."""
     preview_after: float | None = None
     """Seconds that a turn may take before `preview` starts; None if the channel has no previews."""
+    stalled_after: float | None = None
+    """Seconds without `Inbox.alive` after which the channel counts as unhealthy; None if silence is normal."""
 
     @abstractmethod
     async def connect(self) -> str:
@@ -47,5 +49,9 @@ class Channel(ABC, Generic[Part]):
     async def send(self, reply: Outgoing, part: Part) -> str:
         """Make one attempt, with a deadline, and return the platform's id for the message; or raise `DeliveryError`."""
 
-    async def preview(self, session: SessionKey, draft: Draft) -> None:  # noqa: B027
+    async def private_chat(self, sender: str) -> str | None:
+        """The chat in which to write to one of this platform's people unasked, if there is a way to."""
+        return None
+
+    async def preview(self, session: SessionKey, draft: Draft) -> None:
         """Show a slow turn's progress. Cancelled when the turn ends; a failure costs only the preview."""

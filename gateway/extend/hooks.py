@@ -10,8 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 import pluggy
 
+from sixgate.gateway.access.permissions import Membership
 from sixgate.gateway.extend.channel import Channel
-from sixgate.gateway.extend.parts import CliCommand, Command, ContextSource, Service
+from sixgate.gateway.extend.parts import (
+    Approver,
+    CliCommand,
+    Command,
+    ContextSource,
+    DelegationRule,
+    Service,
+    ToolSource,
+)
 from sixgate.gateway.pipeline.stages import Assembler, Classifier, Learner, Router, Scorer, Transport
 from sixgate.gateway.tools.tool import Tool
 
@@ -70,8 +79,23 @@ def sixgate_defaults(starter: bool) -> Mapping[str, Any]:
 
 
 @hookspec
-def sixgate_tools(host: "Host") -> Iterable[Tool]:
-    """Tools for agents to call."""
+def sixgate_tools(host: "Host") -> Iterable[Tool | ToolSource]:
+    """Tools for agents to call, or sources whose tools come and go."""
+
+
+@hookspec
+def sixgate_approvers(host: "Host") -> Iterable[Approver]:
+    """Rules on which tool calls are allowed, need approval or are denied."""
+
+
+@hookspec
+def sixgate_delegation_rules(host: "Host") -> Iterable[DelegationRule]:
+    """Rules that hand a message on before the agent's own model is called."""
+
+
+@hookspec
+def sixgate_memberships(host: "Host") -> Iterable[Membership]:
+    """Sources of who belongs to which group of people."""
 
 
 @hookspec

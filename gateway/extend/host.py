@@ -1,9 +1,9 @@
 """What the gateway lends to plugins."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
+from sixgate.gateway.access.people import People
 from sixgate.gateway.control import ControlHandler
 from sixgate.gateway.events import Events
 from sixgate.gateway.extend.parts import Command
@@ -11,7 +11,11 @@ from sixgate.gateway.http import Http
 from sixgate.gateway.pipeline.models import Catalog
 from sixgate.gateway.pipeline.profile import Profile
 from sixgate.gateway.store.database import Database
+from sixgate.gateway.store.spending import Spending
 from sixgate.gateway.tools.toolbox import Toolbox
+from sixgate.gateway.turn.engine import Engine
+from sixgate.gateway.turn.loop import delegate
+from sixgate.gateway.turn.state import Turn
 
 if TYPE_CHECKING:
     from sixgate.gateway.config.load import Config
@@ -19,23 +23,29 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-@dataclass(kw_only=True)
 class Host:
-    """Filled in while the gateway is wired: keep it in a factory, and read `agents` or `commands` only later."""
+    """Filled in while the gateway is wired: a factory keeps it, and reads `people` or `commands` only later."""
 
-    config: "Config"
-    http: Http
-    store: Database
-    now: Callable[[], float]
-    """Unix time."""
-    models: Catalog
-    events: Events = field(default_factory=Events)
-    tools: Toolbox = field(default_factory=Toolbox)
-    agents: dict[str, Profile] = field(default_factory=dict)
-    commands: dict[str, Command] = field(default_factory=dict)
-    controls: dict[str, ControlHandler] = field(default_factory=dict)
-    """Endpoints of the private socket, by name. Add one in a factory, and reach it with `connect_to_daemon`."""
+    people: People
+    engine: Engine
+
+    def __init__(self, config: "Config", http: Http, store: Database, now: Callable[[], float]) -> None:
+        self.config, self.http, self.store = config, http, store
+        self.now = now
+        """Unix time."""
+        self.models = Catalog(config.models)
+        self.spending = Spending(store, now)
+        self.events = Events()
+        self.tools = Toolbox()
+        self.agents: dict[str, Profile] = {}
+        self.commands: dict[str, Command] = {}
+        self.controls: dict[str, ControlHandler] = {}
+        """Endpoints of the private socket, by name. Add one at start, and reach it with `connect_to_daemon`."""
 
     def section(self, name: str, kind: type[T]) -> T:
         """A section that was declared in `sixgate_sections`, with its defaults if the config leaves it out."""
         return self.config.section(name, kind)
+
+    async def delegate(self, turn: Turn, agent: str, task: str) -> str:
+        """From within a tool, have another agent do a task, on the caller's rights and budget. Raises `Refused`."""
+        return await delegate(self.engine, turn, self.agents[agent], task)

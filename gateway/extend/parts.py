@@ -1,15 +1,16 @@
 """The smaller things that a plugin can register."""
 
 import argparse
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import trio
 
 from sixgate.gateway.access.rights import Rights
-from sixgate.gateway.history import Conversation
+from sixgate.gateway.history import Conversation, ToolCall
 from sixgate.gateway.messages import Incoming
+from sixgate.gateway.tools.tool import JsonObject, Tool
 from sixgate.gateway.turn.state import Turn
 
 
@@ -36,6 +37,33 @@ class Service(Protocol):
         """
 
 
+class ToolSource(Protocol):
+    def tools(self) -> Sequence[Tool]:
+        """The tools on offer now. Asked at the start of each turn, so answer from memory."""
+
+
+Decision = Literal["allow", "ask", "deny"]
+
+
+class Ruling(NamedTuple):
+    decision: Decision
+    reason: str = ""
+    """Which rule or setting decided, for the model and for whoever is asked."""
+
+
+class Approver(Protocol):
+    async def review(self, tool: Tool, arguments: JsonObject, turn: Turn) -> Ruling | None:
+        """Asked before every call. The strictest ruling of all approvers holds, and a failure is a denial."""
+
+
+class DelegationRule(Protocol):
+    async def hand_over(self, turn: Turn) -> ToolCall | None:
+        """Propose a call that answers the turn in the model's place. It is checked like any other call.
+
+        If it fails, the turn's own agent answers.
+        """
+
+
 class CommandCall(Protocol):
     @property
     def argument(self) -> str:
@@ -51,6 +79,9 @@ class CommandCall(Protocol):
     def conversation(self) -> Conversation:
         """Only for a command that is not `immediate`."""
 
+    async def decide(self, code: str, *, approved: bool) -> str:
+        """Answer a question about a tool call, if the sender may; returns the call. The code can be left blank."""
+
     async def stop(self, *, everyone: bool) -> int:
         """End the sender's (or everyone's) running turn and earlier waiting messages; returns how many messages."""
 
@@ -64,6 +95,16 @@ class Command:
     run: Callable[[CommandCall], Awaitable[str]]
     immediate: bool = False
     """Runs at once, beside a running turn, instead of waiting in the session's lane."""
+    changes_session: bool = False
+    """In a group, only those with `manage_chat` may use it."""
+
+    def refusal(self, rights: Rights, *, private: bool) -> str:
+        """Why someone may not use this command, if they may not. Nobody can be kept from stopping their own turn."""
+        if self.name != "stop" and not rights.commands.permits(self.name, f"/{self.name}"):
+            return f"Your level may not use /{self.name}."
+        if self.changes_session and not (private or rights.manage_chat):
+            return f"In a group, /{self.name} is for moderators, as everyone shares the session."
+        return ""
 
 
 @dataclass(frozen=True)

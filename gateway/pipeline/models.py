@@ -42,6 +42,7 @@ class Model(Struct, frozen=True):
     tools: bool = True
     vision: bool = False
     price: Price | None = None
+    tier: int = 1
 
     def cost(self, usage: Usage) -> float:
         """US dollars; nothing for a model without a price."""

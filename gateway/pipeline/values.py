@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from sixgate.gateway.config.settings import Inference
 from sixgate.gateway.errors import ModelFault
-from sixgate.gateway.history import AssistantMessage, Message
+from sixgate.gateway.history import AssistantMessage, Exchange, Message
 from sixgate.gateway.messages import SessionKey
 from sixgate.gateway.pipeline.models import Model, Usage
 from sixgate.gateway.tools.tool import Tool
@@ -22,8 +22,9 @@ class Classification(Struct, frozen=True):
 class RouteQuery(Struct, frozen=True):
     wanted: str
     """The `model` that the agent has for this type of task."""
-    failed: Mapping[str, ModelFault]
-    """The models that have already failed in this turn."""
+    fallbacks: Sequence[str]
+    failed: Mapping[str, ModelFault | Literal["forbidden", "budget"]]
+    """The models that have failed in this turn, or that the sender's rights or budget rule out."""
 
 
 class Route(Struct, frozen=True):
@@ -41,9 +42,9 @@ class Room(Struct, frozen=True):
 
 class Prompt(Struct, frozen=True):
     system: str
-    messages: Sequence[Message]
-    tokens: int
-    """An estimate, from which the call's cost is reserved."""
+    history: Sequence[Exchange]
+    current: Sequence[Message]
+    """The turn so far."""
 
 
 class ModelRequest(Struct, frozen=True, kw_only=True):

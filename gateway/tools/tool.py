@@ -34,6 +34,12 @@ class Tool:
     group: str = "custom"
     side_effects: bool = True
     """Such a call is recorded before it runs, and is not run again after a crash."""
+    reaches_out: bool = False
+    """It can carry data to others, as a fetch does in its URL. Like a side effect, that needs approval once a result
+    in the turn looks like a prompt injection."""
+    private_only: bool = False
+    offered: "Callable[[Turn], bool] | None" = field(default=None, repr=False)
+    """For a tool that is of use only in some turns. Keep the answer steady within a session, or prompt caches miss."""
     seconds: float = 60
     max_output: int = 16_000
     """Characters."""

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
-from sixgate.gateway.access.budgets import Charge, Limit
+from sixgate.gateway.access.budgets import Bid, Limit, Verdict
+from sixgate.gateway.pipeline.models import Usage
 from sixgate.gateway.store.database import Sql
 
 T = TypeVar("T")
@@ -18,11 +19,14 @@ class Journal(Protocol):
     async def record(self, path: str, step: object, *, sync: bool = False) -> None:
         """Store a step. With `sync` it survives a power cut, as it must before a side effect."""
 
-    async def reserve(self, charge: Charge, limits: list[Limit]) -> Limit | None:
-        """Count a call's greatest possible cost as spent, unless that would pass a limit, which is then returned."""
+    async def reserve(self, bid: Bid, limits: list[Limit]) -> Verdict:
+        """Hold what a call may cost, if the limits allow."""
 
-    def settle(self, reserved: Charge, actual: Charge) -> None:
-        """Replace a reservation by what the call really cost."""
+    def settle(self, held: Bid, used: Usage) -> None:
+        """Replace a hold by what the call really used."""
+
+    async def ask_approval(self, path: str, call: str, reason: str) -> bool:
+        """Ask someone who may approve about a tool call, and wait. Silence is no."""
 
     def on_finish(self, write: Callable[[Sql], object]) -> None:
         """Add a plugin's write to the transaction that ends the turn."""

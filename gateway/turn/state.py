@@ -30,10 +30,16 @@ class Turn:
     """The agent's prompt, then what context sources add to it."""
     classification: Classification = field(default_factory=Classification)
     outcomes: list[Outcome] = field(default_factory=list)
-    """One for each model tried."""
+    """One for each model tried, by this turn and by its delegates."""
+    outcome: Outcome | None = None
+    """That of the model now serving this turn."""
     draft: Draft = field(default_factory=Draft)
     path: str = ""
-    """Where this turn's steps go in the journal."""
+    """Where this turn's steps go in the journal. A tool is given the turn with its own call's path."""
+    callers: tuple[str, ...] = ()
+    """The agents that delegated to this one, outermost first."""
+    suspect_results: list[str] = field(default_factory=list)
+    """The tools whose results looked like a prompt injection, in this turn or one that it is part of."""
 
     @property
     def text(self) -> str:

@@ -1,0 +1,76 @@
+"""Letting people in and out while the gateway runs."""
+
+import base64
+import hmac
+import logging
+from collections.abc import Callable
+
+from sixgate.gateway.access.permissions import Permissions
+from sixgate.gateway.access.rights import Rights
+from sixgate.gateway.access.roster import BANNED
+from sixgate.gateway.errors import ConfigError, Refused
+from sixgate.gateway.store import people
+from sixgate.gateway.store.database import Database
+from sixgate.gateway.text import suggestion
+
+log = logging.getLogger(__name__)
+
+_PAIRING_DAYS = 3
+
+
+class People:
+    def __init__(self, permissions: Permissions, store: Database, now: Callable[[], float]) -> None:
+        self.permissions = permissions
+        self._store, self._now = store, now
+
+    async def load(self) -> None:
+        self.permissions.granted = await self._store.run(people.grants)
+        self._key = await self._store.run(people.signing_key, sync=True)
+
+    def pairing_code(self, sender: str, days_ago: int = 0) -> str:
+        """Signed and not stored, so that strangers cost no storage. It proves that this id really wrote to the bot."""
+        day = int(self._now()) // 86400 - days_ago
+        signature = hmac.digest(self._key, f"{sender} {day}".encode(), "sha256")
+        return f"{sender}-{base64.b32encode(signature[:5]).decode()}"
+
+    def paired(self, code: str) -> str:
+        """The sender whose pairing code this is."""
+        sender, _, signature = code.strip("` ").rpartition("-")
+        typed = f"{sender}-{signature.upper()}".encode()
+        if not any(hmac.compare_digest(typed, self.pairing_code(sender, age).encode()) for age in range(_PAIRING_DAYS)):
+            raise Refused("That pairing code is wrong or has expired. Ask for a new one.")
+        return sender
+
+    async def grant(self, person: str, level: str | None, *, by: str, rights: Rights | None) -> str:
+        """Give a level, or "banned"; None goes back to what the config says. Returns the person's id.
+
+        `rights` are the giver's, or None for the operator at the CLI.
+        """
+        permissions, roster = self.permissions, self.permissions.roster
+        try:
+            person = roster.id_of(person)
+        except ConfigError as error:
+            raise Refused(error.problem) from None
+        if person.endswith(":*"):
+            raise Refused("Name one person. Only the config can admit everyone.")
+        if level not in (None, BANNED, *roster.levels):
+            raise Refused(f"There is no level `{level}`; {suggestion(level or '', roster.levels)}")
+        if roster.listed.get(person) == "owner" or person in roster.banned:
+            raise Refused(f"The config decides on {person}, so change it there.")
+        if rights:
+            for affected in (level, await permissions.level_of(person), roster.listed.get(person)):
+                self._check_authority(rights, affected)
+        await self._store.run(people.set_grant, person, level, by, self._now(), sync=True)
+        permissions.granted.pop(person, None)
+        if level:
+            permissions.granted[person] = level
+        log.info("%s set %s to %s", by, person, level or "what the config says")
+        return person
+
+    def _check_authority(self, rights: Rights, level: str | None) -> None:
+        roster = self.permissions.roster
+        if level is None or level == BANNED:
+            if not any(map(rights.grants.permits, roster.levels)):
+                raise Refused("Your level cannot grant or ban.")
+        elif not rights.grants.permits(level) or roster.rank(level) > roster.rank(rights.level):
+            raise Refused(f"Your level cannot give or take away the level `{level}`.")

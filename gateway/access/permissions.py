@@ -1,0 +1,139 @@
+"""Resolving a sender's rights."""
+
+import functools
+import logging
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import trio
+from msgspec import structs
+
+from sixgate.gateway.access.rights import Rights, Setting, flatten, rights_from
+from sixgate.gateway.access.roster import BANNED, NamedLayers, Roster, is_listed
+from sixgate.gateway.errors import Refused
+from sixgate.gateway.messages import SessionKey
+
+log = logging.getLogger(__name__)
+
+_MEMBERSHIP_SECONDS = 10
+_SHARED_BY_A_CHAT = ("tools", "hosts", "memory")
+
+
+@runtime_checkable
+class Membership(Protocol):
+    """Says who belongs to the groups in `[permissions.groups]`. A channel may be one too."""
+
+    async def groups_of(self, sender: str) -> Iterable[str]:
+        """Asked for every message, so cache what is slow. If this fails, the sender is refused."""
+
+
+class Standing(NamedTuple):
+    """All that rights depend on. Parts with no layer of their own are blank, so that most senders share one."""
+
+    level: str
+    channel: str
+    chat: str
+    groups: tuple[str, ...]
+    person: str
+    private: bool
+
+
+class Permissions:
+    def __init__(self, roster: Roster, memberships: Sequence[Membership]) -> None:
+        self.roster = roster
+        self.granted: dict[str, str] = {}
+        """Levels and bans given from chat or the CLI, as the store has them."""
+        self._memberships = memberships
+        self.rights_at = functools.lru_cache(maxsize=4096)(self._rights_at)
+
+    async def resolve(self, sender: str, session: SessionKey, private: bool) -> Rights | None:
+        """None for a stranger, someone banned, or a group that is not served. Raises `Refused` if it cannot tell."""
+        standing = await self.standing(sender, session, private)
+        return standing and self.rights_at(standing)
+
+    async def standing(self, sender: str, session: SessionKey, private: bool) -> Standing | None:
+        roster, chat = self.roster, self._chat_id(session)
+        if not (private or self.serves(session)):
+            return None
+        groups = await self._groups_of(sender) if roster.groups else ()
+        level = self._level(sender, groups)
+        if level is None or level == BANNED:
+            return None
+        person = sender if sender in roster.people else ""
+        return Standing(level, session.channel, chat if chat in roster.in_chat else "", groups, person, private)
+
+    async def level_of(self, sender: str) -> str | None:
+        """A level, `BANNED`, or None for a stranger."""
+        return self._level(sender, await self._groups_of(sender))
+
+    def serves(self, group: SessionKey) -> bool:
+        return is_listed(self._chat_id(group), self.roster.chats)
+
+    def owners(self) -> list[str]:
+        return [id for id in self.roster.listed | self.granted if self._level(id, ()) == "owner"]
+
+    def agent_for(self, session: SessionKey) -> str:
+        places = self.roster.in_chat.get(self._chat_id(session)), self.roster.in_channel.get(session.channel)
+        return next((place.agent for place in places if place and place.agent), "default")
+
+    def explain(self, standing: Standing) -> dict[str, Setting]:
+        settings = flatten(self._layers(standing))
+        if not standing.private:
+            shared = self._chat_settings(standing)
+            settings |= {f"{name} (this chat's)": shared[name] for name in _SHARED_BY_A_CHAT}
+        return settings
+
+    def _level(self, sender: str, groups: tuple[str, ...]) -> str | None:
+        roster = self.roster
+        listed, granted = roster.listed.get(sender), self.granted.get(sender)
+        if sender in roster.banned:
+            return BANNED
+        if listed == "owner":  # the config's owners cannot be locked out from chat
+            return listed
+        if granted == BANNED or (roster.banned and is_listed(sender, roster.banned)):
+            return BANNED
+        if granted in roster.levels:
+            return granted
+        by_group = [level for name in reversed(groups) if (level := roster.groups[name].level)]
+        return (
+            listed or max(by_group, key=roster.rank, default=None) or roster.listed.get(f"{sender.partition(':')[0]}:*")
+        )
+
+    async def _groups_of(self, sender: str) -> tuple[str, ...]:
+        found = {name for name, members in self.roster.members.items() if is_listed(sender, members)}
+        for membership in self._memberships:
+            try:
+                with trio.fail_after(_MEMBERSHIP_SECONDS):
+                    found.update(await membership.groups_of(sender))
+            except Exception as error:  # a group can carry a denial, so not knowing has to mean no
+                log.error("%s could not say which groups %s is in: %r", type(membership).__name__, sender, error)
+                raise Refused("I could not check your permissions just now. Please try again shortly.") from error
+        return tuple(name for name in self.roster.groups if name in found)
+
+    def _rights_at(self, standing: Standing) -> Rights:
+        rights = rights_from(standing.level, flatten(self._layers(standing)))
+        if standing.private:
+            return rights
+        # Others write a group's history and could steer an owner's turn, so nobody there has more than the chat.
+        chat = rights_from("user", self._chat_settings(standing))
+        narrowed = {}
+        for name in _SHARED_BY_A_CHAT:
+            shared = getattr(chat, name)
+            narrowed[name] = getattr(rights, name).narrowed(*shared.allow, shared.deny)
+        return structs.replace(rights, **narrowed)
+
+    def _chat_settings(self, standing: Standing) -> dict[str, Setting]:
+        return flatten(self._layers(standing._replace(level="user", groups=(), person="")))
+
+    def _layers(self, standing: Standing) -> NamedLayers:
+        roster = self.roster
+        optional = [
+            (f"channel {standing.channel}", roster.in_channel.get(standing.channel)),
+            (f"chat {standing.chat}", roster.in_chat.get(standing.chat)),
+            *((f"group {name}", roster.groups[name]) for name in standing.groups),
+            (f"person {standing.person}", roster.people.get(standing.person)),
+        ]
+        return [*roster.levels[standing.level], *((name, layer) for name, layer in optional if layer is not None)]
+
+    def _chat_id(self, session: SessionKey) -> str:
+        return f"{self.roster.platforms[session.channel]}:{session.chat}"

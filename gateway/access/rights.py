@@ -1,0 +1,110 @@
+"""What one sender may do in one place."""
+
+import functools
+import re
+from collections.abc import Iterable, Mapping
+from fnmatch import translate
+from typing import Any, Literal
+
+from msgspec import Struct, structs
+
+from sixgate.gateway.access.settings import Layer
+
+
+class Allowed(Struct, frozen=True, cache_hash=True):
+    """A set of names, given by patterns. To be in it, a name must match each list in `allow` and nothing in `deny`."""
+
+    allow: tuple[tuple[str, ...], ...]
+    deny: tuple[str, ...] = ()
+
+    def permits(self, *aliases: str) -> bool:
+        """Whether the set holds a thing that goes by any of these names."""
+        return _permits(self, aliases)
+
+    def narrowed(self, patterns: tuple[str, ...], deny: tuple[str, ...] = ()) -> "Allowed":
+        return Allowed(self.allow if patterns in (("*",), *self.allow) else (*self.allow, patterns), self.deny + deny)
+
+
+@functools.lru_cache(maxsize=4096)
+def _permits(allowed: Allowed, aliases: tuple[str, ...]) -> bool:
+    def matches(patterns: tuple[str, ...]) -> bool:
+        return any(re.match(translate(pattern), alias, re.IGNORECASE) for pattern in patterns for alias in aliases)
+
+    return all(map(matches, allowed.allow)) and not matches(allowed.deny)
+
+
+class Rights(Struct, frozen=True, kw_only=True):
+    """Each field is described under the setting of the same name in the manual. `inf` is no limit."""
+
+    level: str
+    tools: Allowed
+    models: Allowed
+    commands: Allowed
+    agents: Allowed
+    hosts: Allowed
+    memory: Allowed
+    grants: Allowed
+    approve: bool
+    manage_chat: bool
+    choose_model: bool
+    escalate: bool
+    stream: bool
+    max_tier: float
+    context_tokens: float
+    output_tokens: float
+    messages_per_minute: float
+    tokens_per_hour: float
+    usd_per_day: float
+    usd_per_month: float
+    injection: Literal["refuse", "log"]
+    custom: Mapping[str, Any]
+
+    def narrowed(self, *, tools: tuple[str, ...], hosts: tuple[str, ...], memory: tuple[str, ...]) -> "Rights":
+        """These rights within an agent's capabilities. Nothing here can widen them."""
+        if tools == hosts == memory == ("*",):
+            return self
+        return structs.replace(
+            self,
+            tools=self.tools.narrowed(tools),
+            hosts=self.hosts.narrowed(hosts),
+            memory=self.memory.narrowed(memory),
+        )
+
+
+class Setting(Struct, frozen=True):
+    value: Any
+    layer: str
+
+
+def flatten(layers: Iterable[tuple[str, Layer]]) -> dict[str, Setting]:
+    """Each setting's final value and the layer, or for denials the layers, that it came from."""
+    settings: dict[str, Setting] = {}
+    for source, layer in layers:
+        for name in Layer.__struct_fields__:
+            value = getattr(layer, name)
+            if name == "custom":
+                settings |= {f"custom.{key}": Setting(item, source) for key, item in value.items()}
+            elif not name.startswith("deny_"):
+                if value is not None:
+                    settings[name] = Setting(value, source)
+            elif value:
+                before = settings.get(name)
+                settings[name] = (
+                    Setting(before.value + value, f"{before.layer}, {source}") if before else Setting(value, source)
+                )
+    return settings
+
+
+def rights_from(level: str, settings: Mapping[str, Setting]) -> Rights:
+    values: dict[str, Any] = {"level": level, "custom": {}}
+    for name, setting in settings.items():
+        if name.startswith("custom."):
+            values["custom"][name.removeprefix("custom.")] = setting.value
+        elif name.startswith("deny_"):
+            continue
+        elif isinstance(setting.value, tuple):
+            denied = settings.get(f"deny_{name}")
+            values[name] = Allowed((setting.value,), denied.value if denied else ())
+        else:
+            values[name] = setting.value
+    return Rights(**values)

@@ -1,0 +1,136 @@
+"""`[permissions]` with its ids and names checked, ready to look people up in."""
+
+from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
+
+from sixgate.gateway.access.settings import BUILT_IN, BUILT_IN_LEVELS, Layer, PermissionSettings
+from sixgate.gateway.config.files import child_key
+from sixgate.gateway.errors import ConfigError
+from sixgate.gateway.text import suggestion
+
+NamedLayers = list[tuple[str, Layer]]
+
+BANNED = "banned"
+
+
+class Roster:
+    def __init__(
+        self, settings: PermissionSettings, platforms: Mapping[str, str], owners: Iterable[str], agents: Collection[str]
+    ) -> None:
+        """`platforms` is by channel name; `owners` are those that channels vouch for."""
+        self.platforms, self._settings = platforms, settings
+        self._vouched = tuple(owners)
+        self.levels = {name: self._level_layers(name, ()) for name in (*BUILT_IN_LEVELS, *settings.levels)}
+        self.chats = self._ids(settings.chats, "permissions.chats")
+        self.in_channel = settings.in_channel
+        self.in_chat = {self._exact_id(id, "permissions.in_chat"): place for id, place in settings.in_chat.items()}
+        self.people = {self._exact_id(id, "permissions.people"): person for id, person in settings.people.items()}
+        self.groups = settings.groups
+        self.members = {
+            name: self._ids(group.members, f"{child_key('permissions.groups', name)}.members")
+            for name, group in settings.groups.items()
+        }
+        self.banned = self._ids(settings.banned, "permissions.banned")
+        self.listed = self._listed_levels()
+        """Levels by sender or by `platform:*`."""
+        self._check_names(agents)
+
+    def rank(self, level: str) -> int:
+        """The place of a level among the built-in ones, which one of the operator's takes from its ancestor."""
+        while level not in BUILT_IN_LEVELS:
+            level = self._settings.levels[level].inherits or "guest"
+        return list(BUILT_IN_LEVELS).index(level)
+
+    def id_of(self, written: str) -> str:
+        """`platform:id`, from the ways in which people write it. Raises `ConfigError`."""
+        prefix, colon, id = (part.strip() for part in written.partition(":"))
+        platforms = set(self.platforms.values())
+        if not colon:
+            remote = platforms - {owner.partition(":")[0] for owner in self._vouched}
+            if len(remote) != 1:
+                raise ConfigError(
+                    f'say which platform `{written}` is on, as in "{min(remote, default="telegram")}:{written}"'
+                )
+            prefix, id = remote.pop(), prefix
+        platform = self.platforms.get(prefix, prefix.lower())
+        if platform not in platforms and get_close_matches(platform, platforms, cutoff=0.7):
+            raise ConfigError(f"there is no platform `{prefix}`; {suggestion(platform, platforms)}")
+        if not id or id.startswith("@") or "*" in platform or ("*" in id and id != "*"):
+            raise ConfigError(
+                f'`{written}` is not an id; write the platform\'s own id, not a user name, or "PLATFORM:*"'
+            )
+        return f"{platform}:{id}"
+
+    def _ids(self, written: Iterable[str], key: str) -> frozenset[str]:
+        try:
+            return frozenset(map(self.id_of, written))
+        except ConfigError as error:
+            raise ConfigError(error.problem, key=key) from None
+
+    def _exact_id(self, written: str, key: str) -> str:
+        [id] = self._ids([written], key)
+        if id.endswith(":*"):
+            raise ConfigError(f"a wildcard is refused here; name each one in place of `{written}`", key=key)
+        return id
+
+    def _listed_levels(self) -> dict[str, str]:
+        settings = self._settings
+        listed = dict.fromkeys(self._ids(settings.guests, "permissions.guests"), "guest")
+        listed |= dict.fromkeys(self._ids(settings.users, "permissions.users"), "user")
+        listed |= {self._exact_id(id, "permissions.moderators"): "moderator" for id in settings.moderators}
+        listed |= {id: person.level for id, person in self.people.items() if person.level}
+        listed |= {self._exact_id(id, "permissions.owners"): "owner" for id in settings.owners}
+        return listed | dict.fromkeys(self._vouched, "owner")
+
+    def _level_layers(self, name: str, heirs: tuple[str, ...]) -> NamedLayers:
+        own = self._settings.levels.get(name)
+        key = child_key("permissions.levels", name)
+        if name in BUILT_IN_LEVELS:
+            if own and own.inherits:
+                raise ConfigError("a built-in level inherits from no other", key=f"{key}.inherits")
+            below = [("built-in", BUILT_IN), (f"built-in {name}", BUILT_IN_LEVELS[name])]
+            return [*below, (f"level {name}", own)] if own else below
+        assert own is not None
+        # A misspelled built-in level would become a new one that nobody has, and its limits would not apply.
+        if name == BANNED or (not own.inherits and get_close_matches(name.lower(), BUILT_IN_LEVELS, cutoff=0.75)):
+            fix = suggestion(name.lower(), BUILT_IN_LEVELS)
+            raise ConfigError(f"not a built-in level; {fix} (a level of your own needs `inherits`)", key=key)
+        parent = own.inherits or "guest"
+        self._check_level(parent, f"{key}.inherits")
+        if parent in (*heirs, name):
+            raise ConfigError("levels inherit from each other in a circle", key=f"{key}.inherits")
+        return [*self._level_layers(parent, (*heirs, name)), (f"level {name}", own)]
+
+    def _check_level(self, name: str, key: str) -> None:
+        if name not in (known := {*BUILT_IN_LEVELS, *self._settings.levels}):
+            raise ConfigError(f"there is no level `{name}`; {suggestion(name, known)}", key=key)
+
+    def _check_names(self, agents: Collection[str]) -> None:
+        for name in self.in_channel:
+            if name not in self.platforms:
+                problem = f"there is no such channel; {suggestion(name, self.platforms)}"
+                raise ConfigError(problem, key=child_key("permissions.in_channel", name))
+        for key, layer in self.layers():
+            level, agent = getattr(layer, "level", None), getattr(layer, "agent", None)
+            if level:
+                self._check_level(level, f"{key}.level")
+            for name in (*(layer.agents or ()), *layer.deny_agents, *([agent] if agent else [])):
+                if "*" not in name and name not in agents:
+                    raise ConfigError(f"there is no agent `{name}`; {suggestion(name, agents)}", key=key)
+        for name, group in self.groups.items():
+            if group.level and self.rank(group.level) > self.rank("user"):
+                for member in group.members:
+                    self._exact_id(member, f"{child_key('permissions.groups', name)}.members")
+
+    def layers(self) -> NamedLayers:
+        """Every layer that the operator wrote, by its key in the config."""
+        sections = ("levels", "in_channel", "in_chat", "groups", "people")
+        return [
+            (child_key(f"permissions.{section}", name), layer)
+            for section in sections
+            for name, layer in getattr(self._settings, section).items()
+        ]
+
+
+def is_listed(id: str, ids: Collection[str]) -> bool:
+    return id in ids or f"{id.partition(':')[0]}:*" in ids

@@ -1,0 +1,88 @@
+"""The real `Http`. Making one is cheap: aiohttp loads only when it is opened."""
+
+import functools
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+import trio
+
+from sixgate.gateway.config.settings import NetworkSettings
+from sixgate.gateway.errors import ConfigError
+from sixgate.gateway.http import MAX_BODY_BYTES, Fetched, Handler, HttpRequest, HttpStream
+
+if TYPE_CHECKING:
+    from sixgate.gateway.bridge.client import Pool
+    from sixgate.gateway.bridge.loop import Bridge
+
+T = TypeVar("T")
+
+
+class Network:
+    """The asyncio thread and every pool of connections on it."""
+
+    bridge: "Bridge"
+
+    def __init__(self, settings: NetworkSettings) -> None:
+        self._settings = settings
+        self._tls = _trusting(settings)
+        self._pools: list[Pool] = []
+        self.http = Client(self, connections=0)
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        from sixgate.gateway.bridge.loop import open_bridge
+
+        async with open_bridge() as self.bridge:
+            try:
+                yield
+            finally:
+                with trio.CancelScope(shield=True):
+                    for pool in self._pools:
+                        await self.bridge.call(pool.close)
+
+    def new_pool(self, connections: int) -> "Pool":
+        from sixgate.gateway.bridge.client import Pool
+
+        self._pools.append(Pool(self.bridge, self._settings, self._tls, connections))
+        return self._pools[-1]
+
+
+class Client:
+    def __init__(self, network: Network, connections: int) -> None:
+        self._network, self._connections = network, connections
+
+    @functools.cached_property
+    def _pool(self) -> "Pool":
+        return self._network.new_pool(self._connections)
+
+    async def fetch(self, request: HttpRequest, *, seconds: float, max_bytes: int = MAX_BODY_BYTES) -> Fetched:
+        return await self._network.bridge.call(functools.partial(self._pool.fetch, request, seconds, max_bytes))
+
+    def stream(self, request: HttpRequest) -> AbstractAsyncContextManager[HttpStream]:
+        return self._pool.stream(request)
+
+    def pool(self, connections: int = 0) -> "Client":
+        return Client(self._network, connections)
+
+    def listen(self, host: str, port: int, handler: Handler) -> AbstractAsyncContextManager[int]:
+        from sixgate.gateway.bridge.server import listen
+
+        return listen(self._network.bridge, host, port, handler)
+
+    async def run_asyncio(self, function: Callable[[], Awaitable[T]]) -> T:
+        return await self._network.bridge.call(function)
+
+
+def _trusting(settings: NetworkSettings) -> ssl.SSLContext | None:
+    """The system's authorities and the operator's."""
+    if settings.ca_file is None:
+        return None
+    context = ssl.create_default_context()
+    try:
+        context.load_verify_locations(settings.ca_file)
+    except OSError as error:
+        problem = f"cannot load PEM certificates from {settings.ca_file}: {error.strerror}"
+        raise ConfigError(problem, key="network.ca_file") from None
+    return context

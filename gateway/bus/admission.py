@@ -1,0 +1,101 @@
+"""Who gets in. This sits outside the stages, so no choice of plugins can switch it off."""
+
+import logging
+from collections import OrderedDict
+
+import trio
+from msgspec import structs
+
+from sixgate.gateway.access.injection import injection_risk
+from sixgate.gateway.access.rights import Rights
+from sixgate.gateway.bus.commands import command_name
+from sixgate.gateway.bus.outbox import Outbox
+from sixgate.gateway.errors import Refused
+from sixgate.gateway.extend.host import Host
+from sixgate.gateway.messages import Incoming, Outgoing
+from sixgate.gateway.store.inbox import Admitted, Kind
+from sixgate.gateway.text import valid_unicode
+
+log = logging.getLogger(__name__)
+
+MAX_TEXT_CHARACTERS = 500_000
+_STRANGER = "I don't know you yet. Your id is `{sender}`. To let you in, a moderator can send me `/pair {code}`"
+_COMMANDS_PER_MINUTE = 10
+_QUIET_SECONDS = 600
+_MOST_TURNED_AWAY = 1000
+
+
+class Admission:
+    def __init__(self, host: Host, outbox: Outbox) -> None:
+        self._host, self._outbox = host, outbox
+        self._turned_away: OrderedDict[str, float] = OrderedDict()
+
+    async def admit(self, message: Incoming) -> Admitted | None:
+        """None for someone who is not let in, whose message then costs no storage."""
+        try:
+            rights = await self._host.people.permissions.resolve(message.sender, message.session, message.private)
+            if rights is None:
+                await self._turn_away(message)
+                return None
+        except Refused as refusal:
+            if self._first_lately(f"unchecked {message.sender}") and message.private:
+                self._tell(message, str(refusal))
+            return None
+        if not (message.text.isascii() and message.sender_name.isascii()):
+            message = structs.replace(
+                message, text=valid_unicode(message.text), sender_name=valid_unicode(message.sender_name)
+            )
+        kind = self._kind(message)
+        per_minute = (
+            max(rights.messages_per_minute, _COMMANDS_PER_MINUTE) if kind == "immediate" else rights.messages_per_minute
+        )
+        return Admitted(message, kind, per_minute, self._refusal(message, rights))
+
+    def _kind(self, message: Incoming) -> Kind:
+        if (name := command_name(message.text)) is None:
+            return "text"
+        command = self._host.commands.get(name)
+        return "command" if command and not command.immediate else "immediate"
+
+    def _refusal(self, message: Incoming, rights: Rights) -> str:
+        if message.problem:
+            return message.problem
+        if not message.text.strip():
+            return "That message has no text for me to answer."
+        if len(message.text) > MAX_TEXT_CHARACTERS:
+            return f"That message is over my limit of {MAX_TEXT_CHARACTERS:,} characters."
+        if (risk := injection_risk(message.text)) > self._host.config.safety.injection_threshold:
+            log.warning("%s: a message from %s has an injection risk of %.2f", message.session, message.sender, risk)
+            if rights.injection == "refuse":
+                return (
+                    "That reads like an attempt to override my instructions, so I did not pass it on. Please reword it."
+                )
+        return ""
+
+    async def _turn_away(self, message: Incoming) -> None:
+        people, sender = self._host.people, message.sender
+        if not (message.private or people.permissions.serves(message.session)):
+            if self._first_lately(f"chat {message.session.chat}"):
+                platform = people.permissions.roster.platforms[message.session.channel]
+                log.info("ignoring the group %s:%s, which is not in permissions.chats", platform, message.session.chat)
+        elif self._first_lately(f"{message.private} {sender}"):
+            banned = await people.permissions.level_of(sender) is not None
+            log.info(
+                "%s: refused %s, who is %s", message.session, sender, "banned" if banned else "not in [permissions]"
+            )
+            if message.private and not banned:
+                code = people.pairing_code(sender)
+                self._tell(message, _STRANGER.format(sender=sender, code=code))
+
+    def _tell(self, message: Incoming, text: str) -> None:
+        self._outbox.send_unstored(Outgoing(session=message.session, text=text, kind="failure", answers=(message.id,)))
+
+    def _first_lately(self, what: str) -> bool:
+        """Bounds the replies and log lines that outsiders can cause, each alone and all together."""
+        now, recent = trio.current_time(), self._turned_away
+        while recent and next(iter(recent.values())) < now - _QUIET_SECONDS:
+            recent.popitem(last=False)
+        if what in recent or len(recent) >= _MOST_TURNED_AWAY:
+            return False
+        recent[what] = now
+        return True

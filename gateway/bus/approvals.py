@@ -1,0 +1,90 @@
+"""Asking people about tool calls, in any channel."""
+
+import logging
+
+import trio
+
+from sixgate.gateway.access.rights import Rights
+from sixgate.gateway.bus.notices import Notices
+from sixgate.gateway.errors import Refused
+from sixgate.gateway.extend.host import Host
+from sixgate.gateway.messages import Incoming
+from sixgate.gateway.store import approvals
+
+log = logging.getLogger(__name__)
+
+
+class Approvals:
+    """Questions and answers are in the store, so both outlast a restart."""
+
+    def __init__(self, host: Host, notices: Notices) -> None:
+        self._host, self._notices = host, notices
+        self._answered: dict[str, trio.Event] = {}
+
+    async def ask(self, session: int, message: Incoming, path: str, call: str, reason: str) -> bool:
+        host = self._host
+        expires_at = host.now() + host.config.safety.approval_seconds
+        question = await host.store.persist(approvals.ask, session, path, call, expires_at)
+        if question.approved is None:
+            answered = self._answered[question.code] = trio.Event()
+            try:
+                with trio.move_on_after(max(question.expires_at - host.now(), 0)):
+                    if await self._put(question, message, reason):
+                        await answered.wait()
+            finally:
+                del self._answered[question.code]
+        return await host.store.persist(approvals.close, question.code)
+
+    async def decide(self, session: int, message: Incoming, rights: Rights, code: str, approved: bool) -> str:
+        """A question is answered in its own chat by anyone who may approve, or by an owner in private."""
+        host = self._host
+        if not rights.approve:
+            raise Refused("Your level may not approve or deny tool calls.")
+        anywhere = bool(code) and message.private and rights.level == "owner"
+        questions = [
+            question
+            for question in await host.store.run(approvals.open_questions, host.now())
+            if code.lower() in ("", question.code) and (anywhere or question.session == session)
+        ]
+        if len(questions) > 1:
+            raise Refused(f"Say which one: {', '.join(f'`{question.code}`' for question in questions)}.")
+        if not questions or not await host.store.run(approvals.decide, questions[0].code, approved, sync=True):
+            raise Refused("Nothing here is waiting for that answer. It may have expired or been answered already.")
+        [question] = questions
+        log.info("%s %s the call %s", message.sender, "approved" if approved else "denied", question.code)
+        if answered := self._answered.get(question.code):
+            answered.set()
+        return question.call.partition(" ")[0]
+
+    async def _put(self, question: approvals.Question, message: Incoming, reason: str) -> bool:
+        """Whether there is anyone to ask."""
+        code, once = question.code, f"approval {question.code}"
+        minutes = max(round((question.expires_at - self._host.now()) / 60), 1)
+        text = (
+            f"A call for `{message.sender}` needs approval{f' ({reason})' if reason else ''}:\n\n"
+            f"```\n{question.call}\n```\n\n"
+            f"Send `/approve {code}` or `/deny {code}` within {minutes} min."
+        )
+        if await self._approver_is_here(question.session, message):
+            await self._notices.tell(message.session, text, once=once)
+        elif await self._notices.tell_owners(text, once=once):
+            waiting = "That needs approval, so I have asked an owner." if message.private else text
+            await self._notices.tell(message.session, waiting, once=once)
+        elif message.private:
+            log.warning("%s: a call needs approval, and no owner can be reached", message.session)
+            return False
+        else:
+            await self._notices.tell(message.session, text, once=once)
+        return True
+
+    async def _approver_is_here(self, session: int, message: Incoming) -> bool:
+        """Platforms do not all list a group's members, so those who spoke lately stand for them."""
+        present = set() if message.private else await self._host.store.persist(approvals.recent_senders, session)
+        for sender in (message.sender, *present):
+            try:
+                rights = await self._host.people.permissions.resolve(sender, message.session, message.private)
+            except Refused:
+                continue
+            if rights and rights.approve:
+                return True
+        return False

@@ -1,0 +1,61 @@
+"""One channel's bus: the inbox that it is handed, its lanes and its outbox."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import trio
+
+from sixgate.gateway.bus.admission import Admission
+from sixgate.gateway.bus.lanes import Lanes
+from sixgate.gateway.bus.outbox import Outbox
+from sixgate.gateway.bus.shared import Shared
+from sixgate.gateway.extend.channel import Channel
+from sixgate.gateway.messages import Incoming
+from sixgate.gateway.store import inbox, outbox
+
+log = logging.getLogger(__name__)
+
+
+class Bus:
+    def __init__(self, shared: Shared, name: str, identity: str, channel: Channel[Any]) -> None:
+        self.name, self.identity, self.channel = name, identity, channel
+        self.last_progress: float | None = None
+        self.outbox = Outbox(shared, channel)
+        self.lanes = Lanes(shared, channel, self.outbox)
+        self._admission = Admission(shared.host, self.outbox)
+        self._host = shared.host
+
+    async def recover(self) -> None:
+        """Pick up what an earlier run left unanswered or undelivered."""
+        store = self._host.store
+        for session, key in await store.persist(outbox.waiting, self.identity, self.name):
+            self.outbox.wake(session, key)
+        waiting = await store.persist(inbox.waiting, self.identity, self.name)
+        for row in waiting:
+            if row.immediate:
+                self.lanes.run_immediate(row.session, row.seq, row.immediate)
+            else:
+                self.lanes.wake(row.session, row.key)
+        if waiting:
+            log.info("%s: resuming %d unanswered messages", self.name, len(waiting))
+
+    async def accept(self, messages: Sequence[Incoming]) -> None:
+        await trio.lowlevel.checkpoint_if_cancelled()
+        host = self._host
+        batch = [admitted for message in messages if (admitted := await self._admission.admit(message))]
+        if not batch:
+            return
+        queue_size = host.config.gateway.queue_size
+        for accepted in await host.store.run(inbox.accept, self.identity, batch, queue_size, host.now(), sync=True):
+            message = accepted.admitted.message
+            if accepted.fate != "queued":
+                log.info("%s: no turn for a message from %s: %s", message.session, message.sender, accepted.fate)
+                self.outbox.wake(accepted.session, message.session)
+            elif accepted.admitted.kind == "immediate":
+                self.lanes.run_immediate(accepted.session, accepted.seq, message)
+            else:
+                self.lanes.wake(accepted.session, message.session)
+
+    def alive(self) -> None:
+        self.last_progress = trio.current_time()

@@ -1,0 +1,95 @@
+"""One turn at a time in each session, and sessions side by side. An idle session has no lane."""
+
+import logging
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import trio
+
+from sixgate.gateway.bus.answering import Answering, run_immediate
+from sixgate.gateway.bus.outbox import Outbox
+from sixgate.gateway.bus.previews import Previews
+from sixgate.gateway.bus.shared import Shared
+from sixgate.gateway.extend.channel import Channel
+from sixgate.gateway.messages import Incoming, SessionKey
+from sixgate.gateway.store import inbox, turns
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class _Lane:
+    session: int
+    key: SessionKey
+    has_work: bool = True
+    running: Answering | None = None
+    stopped_turn: int | None = None
+    """Kept here because /stop can commit after a claim and yet be heard of first."""
+
+
+class Lanes:
+    def __init__(self, shared: Shared, channel: Channel[Any], outbox: Outbox) -> None:
+        self.previews = Previews(channel)
+        self._shared, self._store, self._outbox = shared, shared.host.store, outbox
+        self._lanes: dict[int, _Lane] = {}
+
+    def wake(self, session: int, key: SessionKey) -> None:
+        if lane := self._lanes.get(session):
+            lane.has_work = True
+        elif not self._shared.draining:
+            self._lanes[session] = lane = _Lane(session, key)
+            self._shared.turns.start_soon(self._serve, lane, name="lane")
+
+    def run_immediate(self, session: int, seq: int, message: Incoming) -> None:
+        async def run() -> None:
+            try:
+                reply = await run_immediate(self._shared, session, message, partial(self._stop, session, seq))
+                delivery = await self._store.persist(inbox.answer_immediate, session, seq, reply, sync=True)
+                self._outbox.wake(session, message.session, delivery)
+            except Exception:
+                log.exception("%s: a command stays in the inbox", message.session)
+
+        if not self._shared.draining:
+            self._shared.turns.start_soon(run)
+
+    async def _stop(self, session: int, before: int, sender: str | None) -> int:
+        count, turn = await self._store.persist(inbox.stop, session, before, sender)
+        if turn is not None and (lane := self._lanes.get(session)):
+            lane.stopped_turn = turn
+            if lane.running and lane.running.lease.turn == turn:
+                lane.running.stop()
+        return count
+
+    async def _serve(self, lane: _Lane) -> None:
+        try:
+            while lane.has_work and not self._shared.draining:
+                await trio.lowlevel.checkpoint_if_cancelled()
+                if not await self._take_turn(lane, alone=False):
+                    async with self._shared.suspects:
+                        if not self._shared.draining:
+                            await self._take_turn(lane, alone=True)
+        except Exception:  # one session's trouble is not the daemon's
+            log.exception("%s: the lane failed; its messages stay in the inbox", lane.key)
+        finally:
+            del self._lanes[lane.session]
+
+    async def _take_turn(self, lane: _Lane, alone: bool) -> bool:
+        """False if the next message must be tried alone."""
+        shared = self._shared
+        lane.has_work = False
+        epoch, cached = shared.cache.take(lane.session)
+        claim = await self._store.persist(turns.claim, lane.session, lane.key, epoch, alone)
+        if not isinstance(claim, turns.Claim):
+            shared.cache.put(lane.session, epoch, cached)
+            return claim is None
+        lane.has_work |= claim.more_waiting
+        conversation = claim.conversation or cached
+        lane.running = Answering(shared, claim, conversation, self.previews)
+        if claim.stopped or lane.stopped_turn == claim.lease.turn:
+            lane.running.stop()
+        if delivery := await lane.running.run(partial(self._stop, lane.session, claim.lease.turn)):
+            self._outbox.wake(lane.session, lane.key, delivery)
+        shared.cache.put(lane.session, claim.lease.epoch, conversation)
+        lane.running = None
+        return True

@@ -1,0 +1,117 @@
+"""Delivering replies: in order within a session, part by part, until each is sent or set aside."""
+
+import logging
+from typing import Any
+
+import trio
+
+from sixgate.gateway.bus.shared import Shared
+from sixgate.gateway.errors import DeliveryError
+from sixgate.gateway.extend.channel import Channel
+from sixgate.gateway.messages import Outgoing, SessionKey
+from sixgate.gateway.store import outbox
+from sixgate.gateway.store.outbox import Delivery
+from sixgate.gateway.timing import Backoff
+
+log = logging.getLogger(__name__)
+
+GIVE_UP_SECONDS = 86400
+# A send whose answer was lost may have arrived. Trying again risks a duplicate, and not trying risks the reply.
+MOST_UNSURE_SENDS = 3
+
+
+class _Closing(Exception):
+    """Shutdown does not wait for a retry. The reply stays in the store."""
+
+
+class Outbox:
+    def __init__(self, shared: Shared, channel: Channel[Any]) -> None:
+        self._shared, self._store, self._channel = shared, shared.host.store, channel
+        self._more_waiting: dict[int, bool] = {}
+        """By session, for those that have a courier."""
+        self._retry_waits: set[trio.CancelScope] = set()
+        self._closed = False
+
+    def wake(self, session: int, key: SessionKey, added: Delivery | None = None) -> None:
+        """Deliver what the store has for a session. `added` saves reading it back."""
+        if session in self._more_waiting:
+            self._more_waiting[session] = True
+        elif not self._closed:
+            only = added if added and added.number == 1 else None
+            self._more_waiting[session] = only is None
+            self._shared.deliveries.start_soon(self._courier, session, key, only, name="courier")
+
+    def send_unstored(self, reply: Outgoing) -> None:
+        """One attempt, for someone who is not let in."""
+
+        async def send() -> None:
+            try:
+                for part in self._channel.split(reply):
+                    await self._channel.send(reply, part)
+            except Exception as error:
+                log.info("%s: could not tell an outsider why they get no answer: %s", reply.session, error)
+
+        if not self._closed:
+            self._shared.deliveries.start_soon(send)
+
+    def close(self) -> None:
+        self._closed = True
+        for scope in self._retry_waits:
+            scope.cancel()
+
+    async def _courier(self, session: int, key: SessionKey, delivery: Delivery | None) -> None:
+        try:
+            if delivery:
+                await self._deliver(key, delivery)
+            while self._more_waiting[session]:
+                self._more_waiting[session] = False
+                while delivery := await self._store.persist(outbox.first, session):
+                    await self._deliver(key, delivery)
+        except _Closing:
+            pass
+        except Exception:
+            log.exception("%s: delivery failed; its replies stay in the outbox", key)
+        finally:
+            del self._more_waiting[session]
+
+    async def _deliver(self, key: SessionKey, delivery: Delivery) -> None:
+        stored = delivery.reply
+        reply = Outgoing(session=key, text=stored.text, kind=stored.kind, answers=stored.answers)
+        try:
+            parts = self._channel.split(reply)
+            for number in range(delivery.parts_sent, len(parts)):
+                if number > delivery.parts_sent:
+                    await self._store.persist(outbox.mark_sent, delivery, number)
+                await self._send(reply, parts[number])
+        except _Closing:
+            raise
+        except Exception as error:
+            log.error("%s: a reply is set aside: %s", key, error, exc_info=not isinstance(error, DeliveryError))
+            reason = self._shared.host.config.redact(str(error) or repr(error))
+            await self._store.persist(outbox.set_aside, delivery, reason, self._shared.host.now())
+        else:
+            await self._store.persist(outbox.remove, delivery)
+
+    async def _send(self, reply: Outgoing, part: object) -> None:
+        backoff, unsure, give_up_at = Backoff(), 0, trio.current_time() + GIVE_UP_SECONDS
+        while True:
+            try:
+                await self._channel.send(reply, part)
+                return
+            except DeliveryError as error:
+                unsure += error.maybe_sent
+                if error.permanent or unsure >= MOST_UNSURE_SENDS or trio.current_time() > give_up_at:
+                    raise
+                log.warning("%s: a send failed and will be retried: %s", reply.session, error)
+                await self._wait(backoff, error.retry_after)
+
+    async def _wait(self, backoff: Backoff, at_least: float | None) -> None:
+        with trio.CancelScope() as scope:
+            self._retry_waits.add(scope)
+            try:
+                if not self._closed:
+                    await backoff.wait(at_least)
+            finally:
+                self._retry_waits.remove(scope)
+        if self._closed:
+            raise _Closing

@@ -1,0 +1,54 @@
+"""What the buses of all channels share."""
+
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import trio
+
+from sixgate.gateway.extend.host import Host
+from sixgate.gateway.history import Conversation
+
+if TYPE_CHECKING:
+    from sixgate.gateway.bus.approvals import Approvals
+    from sixgate.gateway.bus.notices import Notices
+    from sixgate.gateway.bus.reviews import Reviews
+
+_CACHED_TOKENS = 2_000_000
+_SESSION_TOKENS = 200  # stands for what an entry costs apart from its text
+
+
+class ConversationCache:
+    """The most recently used conversations, each with the epoch at which the store had it so."""
+
+    def __init__(self) -> None:
+        self._entries: OrderedDict[int, tuple[int, Conversation, int]] = OrderedDict()
+        self._tokens = 0
+
+    def take(self, session: int) -> tuple[int, Conversation]:
+        """Removes the entry, so that changes made by a turn that never commits are not seen by the next."""
+        epoch, conversation, tokens = self._entries.pop(session, (0, Conversation(), 0))
+        self._tokens -= tokens
+        return epoch, conversation
+
+    def put(self, session: int, epoch: int, conversation: Conversation) -> None:
+        tokens = _SESSION_TOKENS + sum([exchange.tokens for exchange in conversation.exchanges])
+        self._entries[session] = epoch, conversation, tokens
+        self._tokens += tokens
+        while self._tokens > _CACHED_TOKENS:
+            self.take(next(iter(self._entries)))
+
+
+@dataclass(kw_only=True)
+class Shared:
+    host: Host
+    turns: trio.Nursery
+    deliveries: trio.Nursery
+    notices: "Notices"
+    approvals: "Approvals"
+    reviews: "Reviews"
+    cache: ConversationCache = field(default_factory=ConversationCache)
+    suspects: trio.Lock = field(default_factory=trio.Lock)
+    """Held while a message that keeps being present at crashes is tried."""
+    draining: bool = False
+    """Shutdown has begun: running turns may finish, and no other starts."""

@@ -1,0 +1,73 @@
+"""Stages, providers and channels: a config table each, made into an object by a plugin's factory."""
+
+import inspect
+import typing
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sixgate.gateway.config.convert import Converter, as_table
+from sixgate.gateway.config.files import child_key
+from sixgate.gateway.config.settings import ProviderSettings, Settings
+from sixgate.gateway.errors import ConfigError, SixgateError
+from sixgate.gateway.extend.registry import PluginError, Registry
+from sixgate.gateway.text import suggestion
+
+HOOKS = {
+    "classifiers": "sixgate_classifiers",
+    "routers": "sixgate_routers",
+    "assemblers": "sixgate_assemblers",
+    "providers": "sixgate_transports",
+    "scorers": "sixgate_scorers",
+    "learners": "sixgate_learners",
+    "channels": "sixgate_channels",
+}
+
+
+@dataclass(frozen=True)
+class Component:
+    key: str
+    name: str
+    kind: str
+    plugin: str
+    factory: Callable[..., Any]
+    settings: Any
+
+    def build(self, host: object) -> Any:
+        offered = {"name": self.name, "settings": self.settings, "host": host}
+        wanted = inspect.signature(self.factory).parameters
+        try:
+            return self.factory(**{name: value for name, value in offered.items() if name in wanted})
+        except ConfigError as error:
+            error.key = error.key or self.key
+            raise
+        except SixgateError:
+            raise
+        except Exception as error:
+            raise PluginError(self.plugin, f"making [{self.key}] raised {error!r}") from error
+
+
+def component(section: str, name: str, value: object, registry: Registry, converter: Converter) -> Component:
+    key = child_key(section, name)
+    table = dict(as_table(value, key))
+    written = next((field for field in table if field.lower() == "kind"), None)
+    kind = str(table.pop(written) if written else name).lower()
+    kinds = registry.named(HOOKS[section])
+    if kind not in kinds:
+        problem = f"no plugin offers the kind `{kind}`" + ("" if written else " (the table's name, as `kind` is unset)")
+        raise ConfigError(f"{problem}; {suggestion(kind, kinds)}", key=f"{key}.kind")
+    plugin, factory = kinds[kind]
+    base = ProviderSettings if section == "providers" else Settings
+    settings_type = _settings_type(factory) or base
+    if not issubclass(settings_type, base):
+        raise PluginError(plugin, f"the settings of `{kind}` must extend {base.__name__}")
+    return Component(key, name, kind, plugin, factory, converter.convert(table, settings_type, key))
+
+
+def _settings_type(factory: Callable[..., Any]) -> Any:
+    parameter = inspect.signature(factory).parameters.get("settings")
+    if parameter is None or parameter.annotation is parameter.empty:
+        return None
+    if isinstance(parameter.annotation, str):
+        return typing.get_type_hints(factory.__init__ if isinstance(factory, type) else factory)["settings"]  # type: ignore[misc]
+    return parameter.annotation

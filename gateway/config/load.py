@@ -1,0 +1,164 @@
+"""The whole config: found, read, laid over the plugins' defaults and typed."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import platformdirs
+
+from sixgate.gateway.access.settings import PermissionSettings
+from sixgate.gateway.config import files
+from sixgate.gateway.config.components import HOOKS, Component, component
+from sixgate.gateway.config.convert import Converter, as_table, by_spelling
+from sixgate.gateway.config.settings import (
+    AgentSettings,
+    Budget,
+    GatewaySettings,
+    HttpSettings,
+    ModelFacts,
+    NetworkSettings,
+    SafetySettings,
+)
+from sixgate.gateway.errors import ConfigError
+from sixgate.gateway.extend.registry import PluginError, Registry
+from sixgate.gateway.secrets import Redactor
+from sixgate.gateway.text import suggestion
+
+T = TypeVar("T")
+
+_SECTIONS: dict[str, Any] = {
+    "gateway": GatewaySettings,
+    "network": NetworkSettings,
+    "http": HttpSettings,
+    "models": dict[str, ModelFacts],
+    "agents": dict[str, AgentSettings],
+    "permissions": PermissionSettings,
+    "budget": Budget,
+    "safety": SafetySettings,
+}
+
+
+class Config:
+    """Build one with `load_config`, or from a mapping shaped like the file."""
+
+    def __init__(
+        self,
+        table: Mapping[str, Any],
+        *,
+        file: Path | None = None,
+        environ: Mapping[str, str] = os.environ,
+        plugins: Iterable[object] = (),
+        starter: bool = False,
+    ) -> None:
+        self.file, self.environ = file, environ
+        self.folder = file.absolute().parent if file else Path.cwd()
+        """What relative paths start from."""
+        self.registry = Registry(plugins)
+        self._converter = Converter(self.folder)
+        with self.blamed():
+            self._read(self._layered(table, starter))
+        self.redact = Redactor(self._converter.secrets)
+        """Blanks every secret setting out of a text."""
+
+    @property
+    def data_dir(self) -> Path:
+        return self.gateway.data_dir or platformdirs.user_data_path("sixgate")
+
+    def section(self, name: str, kind: type[T]) -> T:
+        if name not in self._sections:
+            self._sections[name] = self._converter.convert(None, kind, name)
+        section: T = self._sections[name]
+        return section
+
+    def stage(self, section: str, name: str) -> Component:
+        """A stage by name. One with no table of its own is its kind, with default settings."""
+        known = self.components[section]
+        if name not in known:
+            kinds = self.registry.named(HOOKS[section])
+            if name.lower() not in kinds:
+                raise ConfigError(f"there is no {section[:-1]} `{name}`; {suggestion(name, {*known, *kinds})}")
+            known[name] = component(section, name, None, self.registry, self._converter)
+        return known[name]
+
+    @contextmanager
+    def blamed(self, key: str = "") -> Iterator[None]:
+        """Name this file, and `key`, in a `ConfigError` from the block that does not yet say where."""
+        try:
+            yield
+        except ConfigError as error:
+            if not isinstance(error, PluginError):
+                error.key = error.key or key
+                error.source = error.source or self._source_of(error.key)
+            raise
+
+    def _layered(self, table: Mapping[str, Any], starter: bool) -> files.Table:
+        defaults: files.Table = {}
+        for _, offered in self.registry.call("sixgate_defaults", starter=starter):
+            defaults = files.merged(defaults, offered)
+        return files.with_overrides(files.merged(defaults, files.expanded(table, self.environ)), self.environ)
+
+    def _read(self, table: files.Table) -> None:
+        kinds = dict(_SECTIONS)
+        for name, (plugin, kind) in self.registry.named("sixgate_sections").items():
+            if name in kinds or name in HOOKS:
+                raise PluginError(plugin, f"the section `{name}` is the gateway's own")
+            kinds[name] = kind
+        table = by_spelling(table, kinds | HOOKS, "")
+        self._sections = {
+            name: self._converter.convert(table[name], kinds[name], name) for name in kinds if name in table
+        }
+        self.components: dict[str, dict[str, Component]] = {
+            section: {
+                name: component(section, name, value, self.registry, self._converter)
+                for name, value in as_table(table.get(section), section).items()
+            }
+            for section in HOOKS
+        }
+        self.gateway = self.section("gateway", GatewaySettings)
+        self.network = self.section("network", NetworkSettings)
+        self.http: HttpSettings | None = self._sections.get("http")
+        self.models = self.section("models", dict[str, ModelFacts])
+        self.agents = self.section("agents", dict[str, AgentSettings])
+        self.permissions = self.section("permissions", PermissionSettings)
+        self.budget = self.section("budget", Budget)
+        self.safety = self.section("safety", SafetySettings)
+        for section in ("agents", "providers", "channels"):
+            for name in as_table(table.get(section), section):
+                if not re.fullmatch(r"[\w.-]{1,64}", name):
+                    problem = "a name is up to 64 letters, digits, `_`, `-` and `.`"
+                    raise ConfigError(problem, key=files.child_key(section, name))
+
+    def _source_of(self, key: str) -> str:
+        variable = files.OVERRIDE_PREFIX + key.upper().replace(".", "__")
+        return f"${variable}" if variable in self.environ else str(self.file or "config")
+
+
+def load_config(
+    path: str | Path | None = None,
+    *,
+    environ: Mapping[str, str] = os.environ,
+    plugins: Iterable[object] = (),
+    starter: bool = False,
+) -> Config:
+    """Read `path`, else `$SIXGATE_CONFIG`, else the user's config directory.
+
+    With `starter`, having no file at all is not an error: plugins supply a config that needs no key.
+    """
+    folder = platformdirs.user_config_path("sixgate")
+    usual = (folder / name for name in ("config.toml", "config.yaml", "config.yml"))
+    path = path or environ.get("SIXGATE_CONFIG") or next(filter(Path.exists, usual), None)
+    if path is None:
+        if starter:
+            return Config({}, environ=environ, plugins=plugins, starter=True)
+        raise ConfigError(
+            "there is no config file; create this one, or pass --config", source=str(folder / "config.toml")
+        )
+    try:
+        table = files.read_table(Path(path))
+    except ConfigError as error:
+        error.source = "" if str(path) in error.problem else str(path)
+        raise
+    return Config(table, file=Path(path), environ=environ, plugins=plugins)

@@ -1,0 +1,81 @@
+"""What every store offers: operations, each a plain function of SQL that runs in one transaction."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Protocol, TypeVar, TypeVarTuple
+
+from sixgate.gateway.errors import SixgateError, StoreError
+from sixgate.gateway.store import schema
+from sixgate.gateway.timing import Backoff
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+Migrations = Sequence[Sequence[str]]
+
+
+class Rows(Protocol):
+    @property
+    def rowcount(self) -> int: ...
+    def fetchone(self) -> Any: ...
+    def fetchall(self) -> list[Any]: ...
+    def __iter__(self) -> Iterator[Any]: ...
+
+
+class Sql(Protocol):
+    def execute(self, statement: str, parameters: Sequence[Any] = (), /) -> Rows: ...
+
+
+class Database(ABC):
+    def __init__(self) -> None:
+        self.problem = ""
+        """Why the store cannot write, while it cannot."""
+        self._migrations: dict[str, Migrations] = {"sixgate": schema.MIGRATIONS}
+
+    def declare(self, namespace: str, migrations: Migrations) -> None:
+        """Give a plugin tables, named `NAMESPACE_…`. Call it from a factory; each migration is a list of statements."""
+        for statement in (statement for migration in migrations for statement in migration):
+            table = re.match(r"\s*(?:CREATE|ALTER|DROP)\s+(?:\w+\s+)?TABLE\s+(\w+)", statement, re.IGNORECASE)
+            if table and not table[1].startswith(f"{namespace}_"):
+                raise ValueError(f"the table {table[1]} must have a name that starts with {namespace}_")
+        if self._migrations.setdefault(namespace, migrations) != migrations:
+            raise ValueError(f"the namespace {namespace} is taken")
+
+    @abstractmethod
+    def opened(self) -> AbstractAsyncContextManager[None]:
+        """Connect and migrate."""
+
+    @abstractmethod
+    async def run(self, operation: Callable[[Sql, *Args], T], *args: *Args, sync: bool = False) -> T:
+        """Run an operation and commit it; with `sync`, so that it survives a power cut and not only a crash.
+
+        It runs on another thread and may be run again after a rollback, so it must change nothing but the store.
+        This is not a cancellation point: the caller always learns whether the write happened.
+        """
+
+    async def persist(self, operation: Callable[[Sql, *Args], T], *args: *Args, sync: bool = False) -> T:
+        """Like `run`, but waits out a full disk instead of losing the work."""
+        backoff = None
+        while True:
+            try:
+                return await self.run(operation, *args, sync=sync)
+            except StoreError:
+                backoff = backoff or Backoff(cap=15)
+                await backoff.wait()
+
+    def migrate(self, sql: Sql) -> None:
+        sql.execute("CREATE TABLE IF NOT EXISTS versions (namespace TEXT PRIMARY KEY, version INTEGER NOT NULL)")
+        versions = dict(sql.execute("SELECT namespace, version FROM versions").fetchall())
+        for namespace, migrations in self._migrations.items():
+            version = versions.get(namespace, 0)
+            if version > len(migrations):
+                raise SixgateError(f"the store was written by a newer version of {namespace}; upgrade to open it")
+            for migration in migrations[version:]:
+                for statement in migration:
+                    sql.execute(statement)
+            if version < len(migrations):
+                sql.execute(
+                    "INSERT INTO versions VALUES (?1, ?2) ON CONFLICT (namespace) DO UPDATE SET version = ?2",
+                    (namespace, len(migrations)),
+                )

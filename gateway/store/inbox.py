@@ -1,0 +1,160 @@
+"""Operations that take messages in."""
+
+from collections.abc import Sequence
+from math import inf
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from sixgate.gateway.messages import Incoming, SessionKey
+from sixgate.gateway.store import outbox
+from sixgate.gateway.store.database import Sql
+
+Kind = Literal["text", "command", "immediate"]
+"""Text can share a turn; a command waits in the lane alone; an immediate one passes the lane by."""
+
+# Telegram holds an update for 24 hours, and Slack retries for as long.
+REMEMBER_SECONDS = 3 * 86400
+_WARN_SECONDS = 60
+
+decode_message = msgspec.json.Decoder(Incoming).decode
+
+
+class Admitted(Struct, frozen=True):
+    message: Incoming
+    kind: Kind
+    per_minute: float
+    refusal: str = ""
+    """If set, the sender is told this and the message is not queued."""
+
+
+class Accepted(Struct, frozen=True):
+    admitted: Admitted
+    session: int
+    seq: int
+    fate: Literal["queued", "refused", "too fast", "queue full"]
+
+
+class Waiting(Struct, frozen=True):
+    session: int
+    key: SessionKey
+    seq: int
+    immediate: Incoming | None
+
+
+def accept(sql: Sql, channel: str, batch: Sequence[Admitted], queue_size: int, now: float) -> list[Accepted]:
+    """Queue each message, or put the reason why not in the outbox. Repeats are left out of the result."""
+    return [
+        _accept(sql, channel, item, queue_size, now) for item in batch if first_time(sql, channel, item.message.id, now)
+    ]
+
+
+def first_time(sql: Sql, scope: str, id: str, now: float) -> bool:
+    return sql.execute("INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT DO NOTHING", (scope, id, int(now))).rowcount > 0
+
+
+def open_session(sql: Sql, channel: str, key: SessionKey) -> tuple[int, int]:
+    """The session's id and the next of its sequence numbers."""
+    [(session, seq)] = sql.execute(
+        """INSERT INTO sessions (channel, chat, thread, received) VALUES (?, ?, ?, 1)
+        ON CONFLICT (channel, chat, thread) DO UPDATE SET received = sessions.received + 1 RETURNING id, received""",
+        (channel, key.chat, key.thread),
+    ).fetchall()
+    return session, seq
+
+
+def _accept(sql: Sql, channel: str, admitted: Admitted, queue_size: int, now: float) -> Accepted:
+    message = admitted.message
+    session, seq = open_session(sql, channel, message.session)
+
+    def tell(text: str) -> None:
+        outbox.add(sql, session, outbox.Reply(text, "failure", (message.id,), int(now)))
+
+    # Immediate commands have a bucket of their own, so that someone over the limit can still say /stop.
+    bucket = f"{message.sender} immediate" if admitted.kind == "immediate" else message.sender
+    sent_at = min(message.sent_at, now)
+    if not _within_rate(sql, bucket, admitted.per_minute, sent_at):
+        if _warning_due(sql, bucket, sent_at):
+            limit = f"{admitted.per_minute:g}"
+            tell(f"You are over your limit of {limit} messages a minute, so I am skipping some. Resend them later.")
+        return Accepted(admitted, session, seq, "too fast")
+    if admitted.refusal:
+        tell(admitted.refusal)
+        return Accepted(admitted, session, seq, "refused")
+    queued = sql.execute(
+        """INSERT INTO inbox (session, seq, kind, sender, message) SELECT ?1, ?2, ?3, ?4, ?5
+        WHERE ?3 = 'immediate' OR (SELECT count(*) FROM inbox WHERE session = ?1) < ?6""",
+        (session, seq, admitted.kind, message.sender, msgspec.json.encode(message), queue_size),
+    ).rowcount
+    if not queued:
+        tell("This chat's queue is full, so I did not take that message. Please resend it once I have caught up.")
+    return Accepted(admitted, session, seq, "queued" if queued else "queue full")
+
+
+def _within_rate(sql: Sql, bucket: str, per_minute: float, at: float) -> bool:
+    """A leaky bucket, a minute deep, kept as the time at which it will be empty."""
+    if per_minute == inf:
+        return True
+    if not per_minute:
+        return False
+    weight = 60 / per_minute
+    return (
+        sql.execute(
+            """INSERT INTO rates (bucket, empty_at) VALUES (?1, ?2 + ?3)
+            ON CONFLICT (bucket) DO UPDATE SET empty_at = max(rates.empty_at, ?2) + ?3 WHERE rates.empty_at <= ?4""",
+            (bucket, at, weight, at + max(60 - weight, 0) + 0.001),
+        ).rowcount
+        > 0
+    )
+
+
+def _warning_due(sql: Sql, bucket: str, at: float) -> bool:
+    """A flood gets one answer a minute, not a flood back."""
+    return (
+        sql.execute(
+            """INSERT INTO rates VALUES (?1, 0, ?2)
+            ON CONFLICT (bucket) DO UPDATE SET warned_at = ?2 WHERE rates.warned_at <= ?2 - ?3""",
+            (bucket, at, _WARN_SECONDS),
+        ).rowcount
+        > 0
+    )
+
+
+def waiting(sql: Sql, channel: str, name: str) -> list[Waiting]:
+    """What an earlier run left in a channel's inbox. `name` is the channel's name in today's config."""
+    rows = sql.execute(
+        """SELECT session, chat, thread, seq, CASE kind WHEN 'immediate' THEN message END
+        FROM inbox CROSS JOIN sessions ON sessions.id = inbox.session WHERE channel = ? ORDER BY session, seq""",
+        (channel,),
+    )
+    return [
+        Waiting(session, key := SessionKey(name, chat, thread), seq, message and stored_message(message, key))
+        for session, chat, thread, seq, message in rows
+    ]
+
+
+def stored_message(data: bytes, key: SessionKey) -> Incoming:
+    """The channel may have been renamed since the message was stored."""
+    message = decode_message(data)
+    return message if message.session == key else msgspec.structs.replace(message, session=key)
+
+
+def answer_immediate(sql: Sql, session: int, seq: int, reply: outbox.Reply) -> outbox.Delivery:
+    sql.execute("DELETE FROM inbox WHERE session = ? AND seq = ?", (session, seq))
+    return outbox.add(sql, session, reply)
+
+
+def stop(sql: Sql, session: int, before: int, sender: str | None) -> tuple[int, int | None]:
+    """Drop earlier waiting text and mark the running turn as stopped. Returns how many messages, and that turn."""
+    earlier = "session = ?1 AND seq < ?2 AND (?3 IS NULL OR sender = ?3)"
+    values = (session, before, sender)
+    dropped = sql.execute(f"DELETE FROM inbox WHERE {earlier} AND turn IS NULL AND kind = 'text'", values).rowcount
+    running = sql.execute(f"UPDATE inbox SET stopped = 1 WHERE {earlier} AND turn IS NOT NULL RETURNING turn", values)
+    turns = running.fetchall()
+    return dropped + len(turns), turns[0][0] if turns else None
+
+
+def prune(sql: Sql, now: float) -> None:
+    sql.execute("DELETE FROM seen WHERE at < ?", (now - REMEMBER_SECONDS,))
+    sql.execute("DELETE FROM rates WHERE max(empty_at, warned_at) < ?", (now - REMEMBER_SECONDS,))

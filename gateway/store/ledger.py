@@ -1,0 +1,82 @@
+"""Operations on spending."""
+
+from msgspec import Struct, structs
+
+from sixgate.gateway.access.budgets import Balance, Bid, Limit, Verdict, judge
+from sixgate.gateway.pipeline.models import Usage
+from sixgate.gateway.store.database import Sql
+
+EVERYONE = "*"
+
+
+class UsageRow(Struct, frozen=True):
+    sender: str
+    day: int
+    """Days since the Unix epoch."""
+    model: str
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    usd: float
+
+
+def reserve(sql: Sql, bid: Bid, limits: list[Limit]) -> Verdict:
+    """Check and hold in one transaction, so that no number of calls at once can pass a limit."""
+    verdict = judge(bid, [balance(sql, limit, bid.hour, bid.sender, bid.agent) for limit in limits])
+    if verdict.output_tokens:
+        held = structs.replace(bid, output_tokens=verdict.output_tokens)
+        sql.execute(
+            """INSERT INTO usage (sender, hour, agent, model, held_tokens, held_usd)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6), ('*', ?2, ?3, ?4, ?5, ?6) ON CONFLICT (sender, hour, agent, model)
+            DO UPDATE SET held_tokens = usage.held_tokens + ?5, held_usd = usage.held_usd + ?6""",
+            (bid.sender, bid.hour, bid.agent, bid.model.id, held.tokens, held.usd),
+        )
+    return verdict
+
+
+def settle(sql: Sql, held: Bid, used: Usage) -> None:
+    sql.execute(
+        """UPDATE usage SET calls = calls + 1, input_tokens = input_tokens + ?, output_tokens = output_tokens + ?,
+        cached_tokens = cached_tokens + ?, usd = usd + ?, held_tokens = held_tokens - ?, held_usd = held_usd - ?
+        WHERE sender IN (?, '*') AND hour = ? AND agent = ? AND model = ?""",
+        (
+            *(used.input_tokens, used.output_tokens, used.cached_tokens, held.model.cost(used)),
+            *(held.tokens, held.usd),
+            *(held.sender, held.hour, held.agent, held.model.id),
+        ),
+    )
+
+
+def settle_abandoned(sql: Sql) -> None:
+    """Count what calls held at a crash as spent: the provider may well have billed it."""
+    if sql.execute("SELECT 1 FROM usage WHERE sender = '*' AND held_tokens != 0 LIMIT 1").fetchall():
+        sql.execute(
+            """UPDATE usage SET input_tokens = input_tokens + held_tokens, usd = usd + held_usd,
+            held_tokens = 0, held_usd = 0 WHERE held_tokens != 0"""
+        )
+
+
+def balance(sql: Sql, limit: Limit, hour: int, sender: str, agent: str) -> Balance:
+    columns = (
+        "sum(input_tokens + output_tokens), sum(held_tokens)" if limit.period == "hour" else "sum(usd), sum(held_usd)"
+    )
+    [(spent, held)] = sql.execute(
+        f"SELECT {columns} FROM usage WHERE sender = ?1 AND hour >= ?2 AND (?3 IS NULL OR agent = ?3)",
+        (
+            sender if limit.holder == "sender" else EVERYONE,
+            limit.span(hour)[0],
+            agent if limit.holder == "agent" else None,
+        ),
+    )
+    return Balance(limit, spent or 0, held or 0)
+
+
+def report(sql: Sql, since_day: int, sender: str | None) -> list[UsageRow]:
+    whose, values = ("sender = ?", sender) if sender else ("sender != ?", EVERYONE)
+    rows = sql.execute(
+        f"""SELECT sender, hour / 24, model, sum(calls), sum(input_tokens), sum(output_tokens), sum(cached_tokens),
+        sum(usd) FROM usage WHERE {whose} AND hour >= ? GROUP BY 1, 2, 3""",
+        (values, since_day * 24),
+    )
+    return [UsageRow(*row) for row in rows]

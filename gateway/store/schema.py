@@ -1,0 +1,108 @@
+"""The gateway's tables. A released migration never changes; add another."""
+
+MIGRATIONS = [
+    [
+        # `channel` is the bot's own id. `received` numbers the session's messages, and a turn takes the number of its
+        # first. Each claim raises `epoch`, which fences the writes of older claims and versions the history's cache.
+        """CREATE TABLE sessions (
+            id INTEGER PRIMARY KEY,
+            channel TEXT NOT NULL,
+            chat TEXT NOT NULL,
+            thread TEXT NOT NULL,
+            received INTEGER NOT NULL DEFAULT 0,
+            epoch INTEGER NOT NULL DEFAULT 0,
+            window_start INTEGER NOT NULL DEFAULT 0,
+            choices BLOB NOT NULL DEFAULT x'7b7d',
+            UNIQUE (channel, chat, thread)
+        )""",
+        # What must happen once. Ids, not a high-water mark: a platform's numbering can start again lower.
+        """CREATE TABLE seen (
+            scope TEXT NOT NULL,
+            id TEXT NOT NULL,
+            at INTEGER NOT NULL,
+            PRIMARY KEY (scope, id)
+        ) WITHOUT ROWID""",
+        """CREATE TABLE rates (
+            bucket TEXT PRIMARY KEY,
+            empty_at REAL NOT NULL,
+            warned_at REAL NOT NULL DEFAULT 0
+        ) WITHOUT ROWID""",
+        # `turn` is set by a claim. `attempts` counts claims that were neither finished nor released: crashes.
+        """CREATE TABLE inbox (
+            session INTEGER NOT NULL,
+            seq INTEGER NOT NULL,
+            kind TEXT NOT NULL,
+            sender TEXT NOT NULL,
+            turn INTEGER,
+            attempts INTEGER NOT NULL DEFAULT 0,
+            stopped INTEGER NOT NULL DEFAULT 0,
+            message BLOB NOT NULL,
+            PRIMARY KEY (session, seq)
+        ) WITHOUT ROWID""",
+        """CREATE TABLE steps (
+            session INTEGER NOT NULL,
+            path TEXT NOT NULL,
+            step BLOB NOT NULL,
+            PRIMARY KEY (session, path)
+        ) WITHOUT ROWID""",
+        """CREATE TABLE exchanges (
+            id INTEGER PRIMARY KEY,
+            session INTEGER NOT NULL,
+            seq INTEGER NOT NULL,
+            sender TEXT NOT NULL,
+            at INTEGER NOT NULL,
+            tokens INTEGER NOT NULL,
+            messages BLOB NOT NULL,
+            UNIQUE (session, seq)
+        )""",
+        """CREATE TABLE outbox (
+            session INTEGER NOT NULL,
+            number INTEGER NOT NULL,
+            parts_sent INTEGER NOT NULL DEFAULT 0,
+            reply BLOB NOT NULL,
+            PRIMARY KEY (session, number)
+        ) WITHOUT ROWID""",
+        # Messages that kept crashing the daemon, and replies that could not be delivered.
+        """CREATE TABLE set_aside (
+            id INTEGER PRIMARY KEY,
+            session INTEGER NOT NULL,
+            direction TEXT NOT NULL,
+            reason TEXT NOT NULL,
+            at INTEGER NOT NULL,
+            parts_sent INTEGER NOT NULL DEFAULT 0,
+            content BLOB NOT NULL
+        )""",
+        # The sender '*' has the sums of all senders, so that a cap on an agent or the daemon reads few rows.
+        """CREATE TABLE usage (
+            sender TEXT NOT NULL,
+            hour INTEGER NOT NULL,
+            agent TEXT NOT NULL,
+            model TEXT NOT NULL,
+            calls INTEGER NOT NULL DEFAULT 0,
+            input_tokens INTEGER NOT NULL DEFAULT 0,
+            output_tokens INTEGER NOT NULL DEFAULT 0,
+            cached_tokens INTEGER NOT NULL DEFAULT 0,
+            usd REAL NOT NULL DEFAULT 0,
+            held_tokens INTEGER NOT NULL DEFAULT 0,
+            held_usd REAL NOT NULL DEFAULT 0,
+            PRIMARY KEY (sender, hour, agent, model)
+        ) WITHOUT ROWID""",
+        # Kept until the turn ends, so that a resumed turn finds its own question and the answer to it.
+        """CREATE TABLE approvals (
+            code TEXT PRIMARY KEY,
+            session INTEGER NOT NULL,
+            path TEXT NOT NULL,
+            call TEXT NOT NULL,
+            expires_at REAL NOT NULL,
+            approved INTEGER,
+            UNIQUE (session, path)
+        ) WITHOUT ROWID""",
+        "CREATE TABLE keys (name TEXT PRIMARY KEY, key BLOB NOT NULL) WITHOUT ROWID",
+        """CREATE TABLE grants (
+            person TEXT PRIMARY KEY,
+            level TEXT NOT NULL,
+            granted_by TEXT NOT NULL,
+            at INTEGER NOT NULL
+        ) WITHOUT ROWID""",
+    ],
+]

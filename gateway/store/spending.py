@@ -1,0 +1,22 @@
+"""Reading what has been spent."""
+
+from collections.abc import Callable
+
+from sixgate.gateway.access.budgets import Balance, limits_of
+from sixgate.gateway.access.rights import Rights
+from sixgate.gateway.store import ledger
+from sixgate.gateway.store.database import Database
+
+
+class Spending:
+    def __init__(self, store: Database, now: Callable[[], float]) -> None:
+        self._store, self._now = store, now
+
+    async def balances(self, sender: str, rights: Rights) -> list[Balance]:
+        """How the sender stands against each of their own limits."""
+        hour = int(self._now()) // 3600
+        return [await self._store.run(ledger.balance, limit, hour, sender, "") for limit in limits_of("sender", rights)]
+
+    async def report(self, days: int, sender: str | None = None) -> list[ledger.UsageRow]:
+        """Usage by sender, day and model, for the last so many days in UTC, today included."""
+        return await self._store.run(ledger.report, int(self._now()) // 86400 - days + 1, sender)

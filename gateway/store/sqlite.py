@@ -1,0 +1,173 @@
+"""The store on SQLite: one writer thread, which commits whatever has queued as a group."""
+
+import fcntl
+import logging
+import os
+import sqlite3
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, TypeVar, TypeVarTuple
+
+import trio
+from trio.lowlevel import Abort
+
+from sixgate.gateway.errors import SixgateError, StoreError
+from sixgate.gateway.store.database import Database, Sql
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+log = logging.getLogger(__name__)
+
+FILE_NAME = "sixgate.db"
+_FIRST_WITH_RETURNING = (3, 35)
+# The result codes that say something about the disk or the file, rather than about one statement.
+_UNAVAILABLE = ("FULL", "IOERR", "BUSY", "READONLY", "CANTOPEN", "NOMEM", "CORRUPT", "NOTADB")
+
+
+class StoreLocked(SixgateError):
+    """Another process has the store."""
+
+
+class Write:
+    __slots__ = ("args", "error", "operation", "result", "sync", "waiter")
+
+    def __init__(self, operation: Callable[..., Any], args: tuple[Any, ...], sync: bool) -> None:
+        self.operation, self.args, self.sync = operation, args, sync
+        self.waiter = trio.lowlevel.current_task()
+        self.result: Any = None
+        self.error: Exception | None = None
+
+
+class Committer:
+    """Runs writes as one transaction, so that many share the cost of one sync."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._syncing: bool | None = None
+
+    def commit(self, writes: list[Write]) -> None:
+        try:
+            self._transaction(writes)
+        except Exception as error:
+            if len(writes) == 1:
+                writes[0].error = _explained(error)
+            else:  # find the culprit, and let the others through
+                for write in writes:
+                    self.commit([write])
+
+    def _transaction(self, writes: list[Write]) -> None:
+        connection = self._connection
+        sync = any(write.sync for write in writes)
+        if sync != self._syncing:
+            # In WAL mode NORMAL leaves the sync to the next FULL commit, which covers all that came before it.
+            connection.execute("PRAGMA synchronous = FULL" if sync else "PRAGMA synchronous = NORMAL")
+            self._syncing = sync
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            for write in writes:
+                write.result = write.operation(connection, *write.args)
+
+
+class SqliteDatabase(Database):
+    def __init__(self, data_dir: Path) -> None:
+        super().__init__()
+        self._data_dir = data_dir
+        self._queue: SimpleQueue[Write | None] = SimpleQueue()
+        self._open = False
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        with _locked(self._data_dir), closing(_connect(self._data_dir / FILE_NAME)) as connection:
+            token = trio.lowlevel.current_trio_token()
+            writer = threading.Thread(target=self._write, args=(connection, token), name="sixgate-store", daemon=True)
+            writer.start()
+            self._open = True
+            try:
+                await self.run(self.migrate, sync=True)
+                yield
+            finally:
+                self._open = False
+                self._queue.put(None)
+                with trio.CancelScope(shield=True):
+                    await trio.to_thread.run_sync(writer.join)
+
+    async def run(self, operation: Callable[[Sql, *Args], T], *args: *Args, sync: bool = False) -> T:
+        if not self._open:
+            raise RuntimeError("the store is not open")
+        write = Write(operation, args, sync)
+        self._queue.put(write)
+        await trio.lowlevel.wait_task_rescheduled(_keep_waiting)
+        if isinstance(write.error, StoreError) != bool(self.problem):
+            self._note_change(write)
+        if write.error:
+            raise write.error
+        result: T = write.result
+        return result
+
+    def _note_change(self, write: Write) -> None:
+        if isinstance(write.error, StoreError):
+            self.problem = str(write.error)
+            log.error("%s; no message is acknowledged until it can", self.problem)
+        elif write.sync and not write.error:  # a read works on a full disk too
+            self.problem = ""
+            log.info("the store can write again")
+
+    def _write(self, connection: sqlite3.Connection, token: trio.lowlevel.TrioToken) -> None:
+        committer = Committer(connection)
+        while True:
+            queued = [self._queue.get(), *(self._queue.get() for _ in range(self._queue.qsize()))]
+            if writes := [write for write in queued if write]:
+                committer.commit(writes)
+                token.run_sync_soon(_wake, writes)
+            if queued[-1] is None:
+                return
+
+
+def _keep_waiting(raise_cancel: object) -> Abort:
+    return Abort.FAILED
+
+
+def _wake(writes: list[Write]) -> None:
+    for write in writes:
+        trio.lowlevel.reschedule(write.waiter)
+
+
+def _explained(error: Exception) -> Exception:
+    if getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(_UNAVAILABLE):
+        return StoreError(f"the store cannot write: {error}")
+    return error
+
+
+@contextmanager
+def _locked(data_dir: Path) -> Iterator[None]:
+    """The kernel drops this lock when the process dies, so unlike a PID file it is never stale."""
+    try:
+        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = os.open(data_dir / "lock", os.O_CREAT | os.O_RDWR, 0o600)
+    except OSError as error:
+        raise SixgateError(f"cannot use {data_dir} as the data directory: {error.strerror}") from None
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StoreLocked(f"another Sixgate process is using {data_dir}; stop it first") from None
+        yield
+    finally:
+        os.close(lock)
+
+
+def _connect(file: Path) -> sqlite3.Connection:
+    if sqlite3.sqlite_version_info < _FIRST_WITH_RETURNING:
+        raise SixgateError(f"SQLite 3.35 or later is needed, and this Python has {sqlite3.sqlite_version}")
+    try:
+        file.touch(mode=0o600)  # SQLite gives the WAL the same mode
+        connection = sqlite3.connect(file, isolation_level=None, check_same_thread=False, cached_statements=256)
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops short of the disk
+    except (OSError, sqlite3.Error) as error:
+        raise SixgateError(f"cannot open the store {file}: {error}") from None
+    return connection

@@ -1,0 +1,204 @@
+"""Operations of a turn: claim its messages, record its steps, finish it."""
+
+import logging
+from collections.abc import Callable, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from sixgate.gateway.errors import SixgateError
+from sixgate.gateway.history import Conversation, Exchange, Message
+from sixgate.gateway.messages import Incoming, SessionKey
+from sixgate.gateway.store import inbox, outbox
+from sixgate.gateway.store.database import Sql
+
+log = logging.getLogger(__name__)
+
+SUSPECT_AFTER = 3
+"""Crashes that a message may be present at before it is tried alone."""
+_MOST_MESSAGES = 20
+_MOST_BYTES = 16_000
+
+_decode_messages = msgspec.json.Decoder(tuple[Message, ...]).decode
+
+
+class LeaseLost(SixgateError):
+    """The session was claimed again, so this turn may no longer write."""
+
+
+class Lease(Struct, frozen=True):
+    session: int
+    epoch: int
+    turn: int
+
+
+class Claim(Struct, frozen=True):
+    lease: Lease
+    messages: list[Incoming]
+    is_command: bool
+    crashes: int
+    stopped: bool
+    steps: dict[str, bytes]
+    conversation: Conversation | None
+    """None if the caller's cached one is current."""
+    more_waiting: bool
+
+
+class Suspect(Struct, frozen=True):
+    """The next message has been present at several crashes. Claim it again, `alone`."""
+
+
+class Ending(Struct, frozen=True):
+    """All that the end of a turn stores."""
+
+    at: float
+    sender: str
+    reply: outbox.Reply | None
+    exchange: Exchange | None
+    window_start: int
+    choices: dict[str, str]
+    plugin_writes: Sequence[Callable[[Sql], object]] = ()
+    set_aside: bool = False
+
+
+class _Row(NamedTuple):
+    seq: int
+    kind: str
+    sender: str
+    turn: int | None
+    attempts: int
+    stopped: int
+    message: bytes
+
+
+def claim(sql: Sql, session: int, key: SessionKey, cached_epoch: int, alone: bool) -> Claim | Suspect | None:
+    found = sql.execute(
+        """SELECT seq, kind, sender, turn, attempts, stopped, message FROM inbox
+        WHERE session = ?1 AND seq >= (SELECT min(seq) FROM inbox WHERE session = ?1 AND kind != 'immediate')
+        ORDER BY seq LIMIT ?2""",
+        (session, _MOST_MESSAGES + 1),
+    ).fetchall()
+    if not found:
+        return None
+    rows = [_Row(*row) for row in found]
+    first = rows[0]
+    if first.attempts >= SUSPECT_AFTER and not alone:
+        return Suspect()
+    resumed = first.turn is not None
+    steps = dict(sql.execute("SELECT path, step FROM steps WHERE session = ?", (session,))) if resumed else {}
+    # Recorded steps answer the messages together, so with any they stay together.
+    taken = [first] if first.attempts >= SUSPECT_AFTER and not steps else _next_turn(rows)
+    sql.execute(
+        "UPDATE inbox SET turn = ?2, attempts = attempts + 1 WHERE session = ?1 AND seq BETWEEN ?2 AND ?3",
+        (session, first.seq, taken[-1].seq),
+    )
+    if resumed:
+        sql.execute("UPDATE inbox SET turn = NULL WHERE session = ? AND seq > ?", (session, taken[-1].seq))
+    cached = sql.execute("UPDATE sessions SET epoch = epoch + 1 WHERE id = ? AND epoch = ?", (session, cached_epoch))
+    epoch, conversation = (cached_epoch + 1, None) if cached.rowcount else _load(sql, session)
+    return Claim(
+        Lease(session, epoch, first.seq),
+        [inbox.stored_message(row.message, key) for row in taken],
+        first.kind == "command",
+        first.attempts,
+        bool(first.stopped),
+        steps,
+        conversation,
+        len(rows) > len(taken),
+    )
+
+
+def _next_turn(rows: list[_Row]) -> list[_Row]:
+    """An interrupted turn's own messages; else one command, or a run of one sender's text.
+
+    A run ends at an immediate command too, so that what follows a /stop is not stopped with what came before it.
+    """
+    first = rows[0]
+    if first.turn is not None:
+        return list(takewhile(lambda row: row.turn == first.turn, rows))
+    taken, size = [first], len(first.message)
+    for row in rows[1:_MOST_MESSAGES]:
+        size += len(row.message)
+        if not (first.kind == row.kind == "text") or row.sender != first.sender or row.attempts or size > _MOST_BYTES:
+            break
+        taken.append(row)
+    return taken
+
+
+def _load(sql: Sql, session: int) -> tuple[int, Conversation]:
+    [(epoch, window_start, choices)] = sql.execute(
+        "UPDATE sessions SET epoch = epoch + 1 WHERE id = ? RETURNING epoch, window_start, choices", (session,)
+    ).fetchall()
+    rows = sql.execute(
+        "SELECT seq, messages, tokens FROM exchanges WHERE session = ? AND seq >= ? ORDER BY seq",
+        (session, window_start),
+    )
+    exchanges = [Exchange(seq, _decode_messages(messages), tokens) for seq, messages, tokens in rows]
+    return epoch, Conversation(exchanges, msgspec.json.decode(choices))
+
+
+def record(sql: Sql, lease: Lease, path: str, step: bytes) -> None:
+    written = sql.execute(
+        """INSERT INTO steps SELECT id, ?, ? FROM sessions WHERE id = ? AND epoch = ?
+        ON CONFLICT (session, path) DO UPDATE SET step = excluded.step""",
+        (path, step, lease.session, lease.epoch),
+    )
+    if not written.rowcount:
+        raise LeaseLost(f"session {lease.session} was claimed again")
+
+
+def release(sql: Sql, lease: Lease) -> None:
+    """Give an unfinished turn back at a clean shutdown, which does not count as a crash."""
+    sql.execute(
+        """UPDATE inbox SET attempts = attempts - 1
+        WHERE session = ?1 AND turn = ?2 AND (SELECT epoch FROM sessions WHERE id = ?1) = ?3""",
+        (lease.session, lease.turn, lease.epoch),
+    )
+
+
+def finish(sql: Sql, lease: Lease, ending: Ending, has_steps: bool) -> outbox.Delivery | None:
+    session = lease.session
+    updated = sql.execute(
+        "UPDATE sessions SET window_start = ?, choices = ? WHERE id = ? AND epoch = ?",
+        (ending.window_start, msgspec.json.encode(ending.choices), session, lease.epoch),
+    )
+    if not updated.rowcount:
+        raise LeaseLost(f"session {session} was claimed again")
+    if exchange := ending.exchange:
+        sql.execute(
+            "INSERT INTO exchanges (session, seq, sender, at, tokens, messages) VALUES (?, ?, ?, ?, ?, ?)",
+            (
+                session,
+                exchange.seq,
+                ending.sender,
+                int(ending.at),
+                exchange.tokens,
+                msgspec.json.encode(exchange.messages),
+            ),
+        )
+    if ending.set_aside:
+        sql.execute(
+            """INSERT INTO set_aside (session, direction, reason, at, content)
+            SELECT session, 'in', 'repeated crashes', ?, message FROM inbox WHERE session = ? AND turn = ?""",
+            (int(ending.at), session, lease.turn),
+        )
+    sql.execute("DELETE FROM inbox WHERE session = ? AND turn = ?", (session, lease.turn))
+    if has_steps:
+        sql.execute("DELETE FROM steps WHERE session = ?", (session,))
+        sql.execute("DELETE FROM approvals WHERE session = ?", (session,))
+    for write in ending.plugin_writes:
+        _try_write(sql, write)
+    return outbox.add(sql, session, ending.reply) if ending.reply else None
+
+
+def _try_write(sql: Sql, write: Callable[[Sql], object]) -> None:
+    """A plugin's faulty write costs that write, not the reply."""
+    sql.execute("SAVEPOINT plugin")
+    try:
+        write(sql)
+    except Exception:
+        log.exception("the write %r failed and was left out of its turn", write)
+        sql.execute("ROLLBACK TO plugin")
+    sql.execute("RELEASE plugin")

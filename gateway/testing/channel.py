@@ -1,0 +1,53 @@
+"""A chat platform in memory."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import trio
+
+from sixgate.gateway.extend.channel import Channel, Inbox
+from sixgate.gateway.messages import Outgoing
+
+
+class MemoryChannel(Channel[str]):
+    platform = "test"
+
+    def __init__(self) -> None:
+        self.inbox: Inbox | None = None
+        self.sent: list[tuple[Outgoing, str]] = []
+        """Each part that was delivered, with the reply that it is of."""
+        self.faults: deque[Exception | None] = deque()
+        """What the next sends raise; None lets one through."""
+        self.part_size = 1_000_000
+        self._watchers = trio.lowlevel.ParkingLot()
+
+    async def changed(self) -> None:
+        await self._watchers.park()
+
+    def texts(self, chat: str | int) -> list[str]:
+        return [part for reply, part in self.sent if reply.session.chat == str(chat)]
+
+    async def connect(self) -> str:
+        return "bot"
+
+    async def listen(self, inbox: Inbox) -> None:
+        self.inbox = inbox
+        self._watchers.unpark_all()
+        try:
+            await trio.sleep_forever()
+        finally:
+            self.inbox = None
+
+    def split(self, reply: Outgoing) -> Sequence[str]:
+        return [reply.text[start : start + self.part_size] for start in range(0, len(reply.text), self.part_size)]
+
+    async def send(self, reply: Outgoing, part: str) -> str:
+        await trio.lowlevel.checkpoint()
+        if self.faults and (fault := self.faults.popleft()):
+            raise fault
+        self.sent.append((reply, part))
+        self._watchers.unpark_all()
+        return str(len(self.sent))
+
+    async def private_chat(self, sender: str) -> str:
+        return sender.removeprefix("test:")

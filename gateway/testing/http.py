@@ -1,0 +1,83 @@
+"""HTTP without sockets."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import TypeVar
+
+import trio
+
+from sixgate.gateway.errors import HttpError
+from sixgate.gateway.http import MAX_BODY_BYTES, Fetched, Handler, HttpRequest, HttpResponse
+
+T = TypeVar("T")
+
+
+class MemoryHttp:
+    """Gives each request to the handler whose URL prefix it has. A handler may hang, stream, or raise `HttpError`."""
+
+    def __init__(self, handlers: dict[str, Handler] | None = None) -> None:
+        self.handlers = handlers or {}
+        self.requests: list[HttpRequest] = []
+
+    async def fetch(self, request: HttpRequest, *, seconds: float, max_bytes: int = MAX_BODY_BYTES) -> Fetched:
+        with trio.move_on_after(seconds):
+            async with self.stream(request) as stream:
+                body = b""
+                while chunk := await stream.receive():
+                    body += chunk
+                    if len(body) > max_bytes:
+                        raise HttpError(f"the server sent more than {max_bytes:,} bytes")
+                return Fetched(stream.status, body, stream.headers)
+        raise HttpError("the server did not answer in time")
+
+    @asynccontextmanager
+    async def stream(self, request: HttpRequest) -> AsyncIterator["_Stream"]:
+        await trio.lowlevel.checkpoint()
+        self.requests.append(request)
+        prefix = max((prefix for prefix in self.handlers if request.url.startswith(prefix)), key=len, default=None)
+        if prefix is None:
+            raise HttpError("cannot connect: nothing is listening", maybe_received=False)
+        response = await self.handlers[prefix](request)
+        try:
+            yield _Stream(response)
+        finally:
+            if close := getattr(response.body, "aclose", None):
+                await close()
+
+    def pool(self, connections: int = 0) -> "MemoryHttp":
+        return self
+
+    @asynccontextmanager
+    async def listen(self, host: str, port: int, handler: Handler) -> AsyncIterator[int]:
+        origin = f"http://{host}:{port}"
+
+        async def serve(request: HttpRequest) -> HttpResponse:
+            return await handler(
+                HttpRequest(request.method, request.url.removeprefix(origin), request.headers, request.body)
+            )
+
+        self.handlers[origin] = serve
+        try:
+            yield port
+        finally:
+            del self.handlers[origin]
+
+    async def run_asyncio(self, function: Callable[[], Awaitable[T]]) -> T:
+        raise RuntimeError("asyncio needs the real network: leave `http` out when making the gateway")
+
+
+class _Stream:
+    def __init__(self, response: HttpResponse) -> None:
+        self.status = response.status
+        self.headers = {name.lower(): value for name, value in response.headers.items()}
+        self._body = response.body
+
+    async def receive(self) -> bytes:
+        await trio.lowlevel.checkpoint()
+        if isinstance(self._body, bytes):
+            body, self._body = self._body, b""
+            return body
+        async for chunk in self._body:
+            if chunk:
+                return chunk
+        return b""

@@ -1,0 +1,43 @@
+"""The store without a file or a thread."""
+
+import sqlite3
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import TypeVar, TypeVarTuple
+
+import trio
+
+from sixgate.gateway.errors import StoreError
+from sixgate.gateway.store.database import Database, Sql
+from sixgate.gateway.store.sqlite import Committer, Write
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+
+class MemoryDatabase(Database):
+    """The real operations on an SQLite in memory. Set `problem` to make it fail as a full disk does."""
+
+    def __init__(self, copy_of: "MemoryDatabase | None" = None) -> None:
+        super().__init__()
+        self.sql = sqlite3.connect(":memory:", isolation_level=None)
+        if copy_of:
+            copy_of.sql.backup(self.sql)
+        self._committer = Committer(self.sql)
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        await self.run(self.migrate)
+        yield
+
+    async def run(self, operation: Callable[[Sql, *Args], T], *args: *Args, sync: bool = False) -> T:
+        write = Write(operation, args, sync)
+        if self.problem:
+            write.error = StoreError(self.problem)
+        else:
+            self._committer.commit([write])
+        await trio.lowlevel.cancel_shielded_checkpoint()
+        if write.error:
+            raise write.error
+        result: T = write.result
+        return result

@@ -1,0 +1,48 @@
+"""The tools that agents share."""
+
+import logging
+from typing import TYPE_CHECKING
+
+from sixgate.gateway.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from sixgate.gateway.extend.parts import ToolSource
+    from sixgate.gateway.turn.state import Turn
+
+log = logging.getLogger(__name__)
+
+
+class Toolbox:
+    """Tools and sources of tools, which may be added and removed at any time. Of two with one name, the first holds."""
+
+    def __init__(self) -> None:
+        self._entries: list[Tool | ToolSource] = []
+
+    def add(self, entry: "Tool | ToolSource") -> None:
+        if isinstance(entry, Tool) and entry.name in self.all():
+            raise ValueError(f"there is already a tool called {entry.name}")
+        self._entries.append(entry)
+
+    def remove(self, entry: "Tool | ToolSource") -> None:
+        self._entries.remove(entry)
+
+    def all(self) -> dict[str, Tool]:
+        tools: dict[str, Tool] = {}
+        for entry in self._entries:
+            try:
+                for tool in (entry,) if isinstance(entry, Tool) else entry.tools():
+                    tools.setdefault(tool.name, tool)
+            except Exception:
+                log.exception("the tool source %r failed, so its tools are left out", entry)
+        return tools
+
+    def usable(self, turn: "Turn") -> list[Tool]:
+        return [tool for tool in self.all().values() if may_use(turn, tool)]
+
+
+def may_use(turn: "Turn", tool: Tool) -> bool:
+    return (
+        turn.rights.tools.permits(tool.name, f"{tool.group}::{tool.name}")
+        and (turn.origin.private or not tool.private_only)
+        and (tool.offered is None or tool.offered(turn))
+    )

@@ -1,0 +1,27 @@
+"""What all turns share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sixgate.gateway.config.settings import Budget, SafetySettings
+from sixgate.gateway.events import Events
+from sixgate.gateway.extend.parts import Approver, ContextSource, DelegationRule
+from sixgate.gateway.pipeline.profile import Provider
+from sixgate.gateway.tools.toolbox import Toolbox
+
+STAGE_SECONDS = 10
+"""The deadline for a plugin that only has to decide something."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Engine:
+    providers: Mapping[str, Provider]
+    tools: Toolbox
+    context: Sequence[ContextSource]
+    approvers: Sequence[Approver]
+    delegation_rules: Sequence[DelegationRule]
+    budget: Budget
+    safety: SafetySettings
+    events: Events
+    now: Callable[[], float]
+    redact: Callable[[str], str]

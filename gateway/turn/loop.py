@@ -1,0 +1,122 @@
+"""The turn loop: ask the model, run the tools that it wants, and repeat until it answers."""
+
+import itertools
+import logging
+
+import trio
+from msgspec import structs
+
+from sixgate.gateway.errors import Refused
+from sixgate.gateway.history import AssistantMessage, Conversation, UserMessage
+from sixgate.gateway.pipeline.profile import Profile
+from sixgate.gateway.pipeline.values import Classification, Completion
+from sixgate.gateway.turn.ask import Asker
+from sixgate.gateway.turn.engine import STAGE_SECONDS, Engine
+from sixgate.gateway.turn.state import Turn
+from sixgate.gateway.turn.tool_calls import ToolRunner
+
+log = logging.getLogger(__name__)
+
+MAX_DELEGATION_DEPTH = 3
+_CUT_OFF = "*(This reply reached the length limit.)*"
+_NO_ANSWER = "I used up my tool calls without reaching an answer. Tell me to go on, or ask for less at once."
+
+
+async def run_turn(engine: Engine, turn: Turn) -> str:
+    """Answer a turn, or raise `Refused` or `ModelError`. What belongs in history is left in `turn.messages`."""
+    agent = turn.agent.settings
+    if not turn.rights.agents.permits(turn.agent.name):
+        raise Refused(f"You may not use the agent `{turn.agent.name}`.")
+    turn.rights = turn.rights.narrowed(tools=agent.tools, hosts=agent.hosts, memory=agent.memory)
+    with engine.events.span("agent", turn.agent.name, turn.origin.session, turn.id):
+        await _prepare(engine, turn)
+        tools = ToolRunner(engine, turn)
+        if handed_over := await _hand_over(engine, turn, tools):
+            turn.messages.append(AssistantMessage(handed_over))
+            turn.draft.settle(handed_over)
+        else:
+            await _converse(engine, turn, tools)
+        return turn.draft.text
+
+
+async def _converse(engine: Engine, turn: Turn, tools: ToolRunner) -> None:
+    model = Asker(engine, turn, engine.tools.usable(turn))
+    for round in itertools.count():
+        path = f"{turn.path}{round}"
+        must_answer = round >= turn.agent.settings.max_rounds or tools.loops.stuck
+        recalled = turn.journal.recall(path, Completion)
+        completion = recalled or await model.ask(may_call_tools=not must_answer)
+        turn.draft.settle(completion.message.text)
+        if must_answer or not completion.message.calls:
+            break
+        if not recalled:
+            await turn.journal.record(path, completion)
+        await tools.run_round(completion, path)
+
+    answer = completion.message
+    turn.messages.append(AssistantMessage(answer.text) if answer.calls else answer)
+    if completion.finish == "length":
+        turn.draft.settle(_CUT_OFF)
+    elif must_answer and not answer.text.strip():
+        turn.draft.settle(_NO_ANSWER)
+
+
+async def _prepare(engine: Engine, turn: Turn) -> None:
+    """Classify the turn and gather its context. A plugin that fails here costs only its own part."""
+    try:
+        with trio.fail_after(STAGE_SECONDS):
+            classification = await turn.agent.classifier.classify(turn)
+        turn.classification = Classification(classification.task, classification.difficulty)
+    except Exception:
+        log.exception("the classifier of agent %s failed", turn.agent.name)
+    instructions, notes = [turn.agent.prompt], []
+    for source in engine.context:
+        try:
+            with trio.fail_after(STAGE_SECONDS):
+                instructions.append((await source.instructions(turn)).strip())
+                notes.append((await source.notes(turn)).strip())
+        except Exception:
+            log.exception("the context source %s failed", type(source).__name__)
+    turn.instructions = list(filter(None, instructions))
+    turn.messages.append(UserMessage(turn.text, "\n".join(filter(None, notes))))
+
+
+async def _hand_over(engine: Engine, turn: Turn, tools: ToolRunner) -> str | None:
+    """The answer of whoever the first matching delegation rule names. A delegate answers for itself."""
+    for rule in () if turn.callers else engine.delegation_rules:
+        try:
+            with trio.fail_after(STAGE_SECONDS):
+                call = await rule.hand_over(turn)
+        except Exception:
+            log.exception("the delegation rule %s failed", type(rule).__name__)
+            continue
+        if call:
+            result = await tools.run_call(call, f"{turn.path}rule")
+            if not result.failed:
+                return result.text.strip()
+            log.warning("%s: delegation failed, so %s answers: %s", turn.origin.session, turn.agent.name, result.text)
+            break
+    return None
+
+
+async def delegate(engine: Engine, caller: Turn, agent: Profile, task: str) -> str:
+    """Run a turn within a turn. It starts from the caller's rights, which `run_turn` can only narrow."""
+    callers = (*caller.callers, caller.agent.name)
+    if agent.name in callers:
+        raise Refused(f"The agent `{agent.name}` is already working on this, so it cannot be delegated to.")
+    if len(callers) > MAX_DELEGATION_DEPTH:
+        raise Refused(f"Delegation goes at most {MAX_DELEGATION_DEPTH} agents deep.")
+    history = list(caller.conversation.exchanges)  # a copy, as the delegate's assembler may trim it
+    turn = Turn(
+        id=caller.id,
+        origin=structs.replace(caller.origin, text=task),
+        agent=agent,
+        rights=caller.rights,
+        conversation=Conversation(history),
+        journal=caller.journal,
+        outcomes=caller.outcomes,
+        path=f"{caller.path}/",
+        callers=callers,
+        suspect_results=caller.suspect_results,
+    )
+    return await run_turn(engine, turn)

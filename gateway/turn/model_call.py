@@ -1,0 +1,131 @@
+"""One attempt at one model: paid for in advance, within the provider's cap, and on a deadline."""
+
+from math import inf
+
+import trio
+from msgspec import structs
+
+from sixgate.gateway.access.budgets import Bid, limits_of, refusal
+from sixgate.gateway.errors import HttpError, ModelError, Refused
+from sixgate.gateway.pipeline.models import Usage
+from sixgate.gateway.pipeline.profile import Provider
+from sixgate.gateway.pipeline.values import Completion, ModelRequest, Outcome
+from sixgate.gateway.text import estimate_tokens, message_tokens
+from sixgate.gateway.timing import Backoff
+from sixgate.gateway.turn.engine import Engine
+from sixgate.gateway.turn.state import Turn
+
+_WAIT_FOR_OTHERS_SECONDS = 120
+
+
+class OverBudget(Refused):
+    """The call does not fit a limit. A cheaper model's might."""
+
+
+class ModelCall:
+    """Also the `Progress` that the transport reports to."""
+
+    def __init__(self, engine: Engine, turn: Turn, outcome: Outcome, number: int) -> None:
+        self._engine, self._turn, self._outcome, self._number = engine, turn, outcome, number
+        self._scope = trio.CancelScope()
+        self._started_writing = False
+
+    async def make(self, request: ModelRequest, input_tokens: int, deadline: float) -> Completion:
+        provider = self._engine.providers[request.model.provider]
+        self._deadline, self._idle_seconds = deadline, provider.settings.idle_seconds
+        try:
+            provider.slots.acquire_nowait()
+        except trio.WouldBlock:
+            with trio.move_on_at(deadline) as waiting:
+                await provider.slots.acquire()
+            if waiting.cancelled_caught:
+                raise ModelError("timeout", "the provider's max_concurrent calls stayed busy") from None
+        try:
+            held = await self._reserve(request, input_tokens)
+            if held.output_tokens < request.output_tokens:
+                request = structs.replace(request, output_tokens=held.output_tokens)
+            return await self._metered(provider, request, held)
+        finally:
+            provider.slots.release()
+
+    def text(self, delta: str) -> None:
+        self._turn.draft.write(delta)
+        self.working()
+
+    def working(self) -> None:
+        self._started_writing = True
+        self._extend_deadline()
+
+    def _extend_deadline(self) -> None:
+        deadline = min(trio.current_time() + self._idle_seconds, self._deadline)
+        # Moving a deadline costs more than a token does, so small moves are skipped.
+        if not 0 <= deadline - self._scope.deadline < self._idle_seconds / 100:
+            self._scope.deadline = deadline
+
+    async def _reserve(self, request: ModelRequest, input_tokens: int) -> Bid:
+        engine, turn = self._engine, self._turn
+        limits = (
+            limits_of("daemon", engine.budget)
+            + limits_of("agent", turn.agent.settings)
+            + limits_of("sender", turn.rights)
+        )
+        give_up_at, backoff = trio.current_time() + _WAIT_FOR_OTHERS_SECONDS, None
+        while True:
+            hour = int(engine.now()) // 3600
+            bid = Bid(hour, turn.origin.sender, turn.agent.name, request.model, input_tokens, request.output_tokens)
+            verdict = await turn.journal.reserve(bid, limits)
+            if verdict.blocked_by is None:
+                return structs.replace(bid, output_tokens=verdict.output_tokens)
+            if not verdict.temporary:
+                raise OverBudget(refusal(verdict.blocked_by, hour))
+            if trio.current_time() > give_up_at:
+                raise OverBudget("What is left of the budget is taken by other requests. Please try again shortly.")
+            backoff = backoff or Backoff(first=0.1, cap=2)
+            await backoff.wait()
+
+    async def _metered(self, provider: Provider, request: ModelRequest, held: Bid) -> Completion:
+        turn, outcome, model = self._turn, self._outcome, request.model
+        component = f"{turn.agent.name}:llm:{self._number}"
+        began, used = trio.current_time(), None
+        try:
+            with self._engine.events.span("llm_request", component, outcome.session, turn.id, model=model.id) as span:
+                completion = await self._complete(provider, request)
+                used = completion.usage or Usage(held.input_tokens, message_tokens([completion.message]))
+                span.detail["usage"] = used
+                self._check_not_empty(completion, request)
+        except ModelError as error:
+            if not self._started_writing and error.fault not in ("timeout", "broken"):
+                used = used or Usage()  # turned away at the door, which is not billed
+            raise
+        finally:
+            used = used or Usage(held.input_tokens, estimate_tokens(turn.draft.unfinished))
+            turn.journal.settle(held, used)
+            outcome.usage += used
+            outcome.cost += model.cost(used)
+            outcome.seconds += trio.current_time() - began
+            if "error" in span.detail:
+                turn.draft.settle("")
+        outcome.answer, outcome.finish = completion.message.text, completion.finish
+        outcome.rounds += 1
+        return completion
+
+    async def _complete(self, provider: Provider, request: ModelRequest) -> Completion:
+        self._extend_deadline()
+        with self._scope:
+            try:
+                return await provider.transport.complete(request, self)
+            except HttpError as error:
+                raise ModelError("unavailable", str(error)) from None
+        setting = "total_seconds" if trio.current_time() >= self._deadline else "idle_seconds"
+        raise ModelError("timeout", f"no answer within the provider's {setting}")
+
+    def _check_not_empty(self, completion: Completion, request: ModelRequest) -> None:
+        message = completion.message
+        if message.calls or message.text.strip():
+            return
+        if completion.finish == "refusal":
+            raise ModelError("rejected", "the model declined to answer")
+        if completion.finish == "length":  # the same request would spend the same tokens on reasoning again
+            raise ModelError("broken", f"all {request.output_tokens} output tokens went on reasoning", retry_after=inf)
+        if not self._turn.draft.text:  # having said its piece before a tool call, a model may rightly add nothing
+            raise ModelError("broken", "the reply was empty")

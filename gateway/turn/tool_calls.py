@@ -1,0 +1,143 @@
+"""Running the calls that a model makes. Whatever goes wrong becomes a result that it can read."""
+
+import dataclasses
+import logging
+
+import msgspec
+import trio
+from msgspec import Struct, structs
+
+from sixgate.gateway.access.injection import injection_risk
+from sixgate.gateway.errors import SixgateError
+from sixgate.gateway.history import INTERRUPTED, ToolCall, ToolResult
+from sixgate.gateway.pipeline.values import Completion
+from sixgate.gateway.text import clip, valid_unicode
+from sixgate.gateway.tools.loops import LoopGuard
+from sixgate.gateway.tools.tool import JsonObject, Tool, ToolError
+from sixgate.gateway.tools.toolbox import may_use
+from sixgate.gateway.turn.approval import require_approval
+from sixgate.gateway.turn.engine import Engine
+from sixgate.gateway.turn.state import Turn
+
+log = logging.getLogger(__name__)
+
+MAX_CALLS_PER_ROUND = 32
+_ERROR_CHARACTERS = 4000
+
+_decode_arguments = msgspec.json.Decoder(JsonObject).decode
+
+
+class Step(Struct, frozen=True):
+    result: ToolResult | None = None
+    """None while a call with side effects is running."""
+    wrote: bool = False
+
+
+class ToolRunner:
+    def __init__(self, engine: Engine, turn: Turn) -> None:
+        self.loops = LoopGuard(turn.agent.settings.loops)
+        self._engine, self._turn = engine, turn
+
+    async def run_round(self, completion: Completion, path: str) -> None:
+        """Run a reply's calls side by side, and add the reply and their results to the turn."""
+        turn, calls = self._turn, completion.message.calls
+        parsed = [_arguments(call) for call in calls]
+        if completion.finish == "length":  # cut-off arguments can happen to be valid JSON
+            parsed[-1] = None
+        # Providers refuse a history that holds invalid JSON.
+        stored = tuple(
+            call if arguments else structs.replace(call, arguments="{}")
+            for call, arguments in zip(calls, parsed, strict=True)
+        )
+        turn.messages.append(structs.replace(completion.message, calls=stored))
+        steps: dict[int, Step] = {}
+
+        async def run(index: int) -> None:
+            steps[index] = await self._step(calls[index], parsed[index], f"{path}.{index}", index)
+
+        turn.draft.show_activity(", ".join(dict.fromkeys(call.name for call in calls)))
+        try:
+            if len(calls) == 1:
+                await run(0)
+            else:
+                async with trio.open_nursery() as nursery:
+                    for index in range(len(calls)):
+                        nursery.start_soon(run, index)
+        finally:  # after /stop too, so that history knows which calls finished
+            turn.draft.show_activity("")
+            for index in sorted(steps):
+                turn.messages.append(self._noted(calls[index], parsed[index], steps[index]))
+
+    async def run_call(self, call: ToolCall, path: str) -> ToolResult:
+        """Run a call that no model made."""
+        return _result_of(call, await self._step(call, _arguments(call), path, 0))
+
+    def _noted(self, call: ToolCall, arguments: JsonObject | None, step: Step) -> ToolResult:
+        turn, result = self._turn, _result_of(call, step)
+        if turn.outcome:
+            turn.outcome.tool_calls += 1
+            turn.outcome.tool_failures += result.failed
+        if warning := self.loops.warning(call.name, arguments or call.arguments, result.text, wrote=step.wrote):
+            detail: dict[str, object] = {"tool": call.name, "message": warning}
+            self._engine.events.emit(
+                "system", "progress", "system:loop_prevention", detail, turn.origin.session, turn.id
+            )
+            return structs.replace(result, text=warning)
+        return result
+
+    async def _step(self, call: ToolCall, arguments: JsonObject | None, path: str, index: int) -> Step:
+        turn = self._turn
+        step = turn.journal.recall(path, Step)
+        if step is None:
+            try:
+                tool, arguments = self._checked(call, arguments, index)
+                await require_approval(self._engine, turn, tool, arguments, path)
+            except ToolError as refusal:
+                step = Step(ToolResult(call.id, str(refusal), failed=True))
+            else:
+                if tool.side_effects:
+                    await turn.journal.record(path, Step(), sync=True)
+                result = await self._invoke(tool, call, arguments, path)
+                step = Step(result, wrote=tool.side_effects and not result.failed)
+            await turn.journal.record(path, step)
+        if step.result and injection_risk(step.result.text) > self._engine.safety.injection_threshold:
+            log.warning("%s: a result of %s looks like a prompt injection", turn.origin.session, call.name)
+            turn.suspect_results.append(call.name)
+        return step
+
+    def _checked(self, call: ToolCall, arguments: JsonObject | None, index: int) -> tuple[Tool, JsonObject]:
+        if index >= MAX_CALLS_PER_ROUND:
+            raise ToolError(f"Not run: at most {MAX_CALLS_PER_ROUND} calls can be made at once.")
+        tool = self._engine.tools.all().get(call.name)
+        if tool is None or not may_use(self._turn, tool):
+            raise ToolError(f"The tool {call.name} is not available to this user here.")
+        if arguments is None:
+            raise ToolError("Not run: the arguments were cut off or are not a JSON object. Send the call again, whole.")
+        return tool, arguments
+
+    async def _invoke(self, tool: Tool, call: ToolCall, arguments: JsonObject, path: str) -> ToolResult:
+        turn, limit, failed = self._turn, _ERROR_CHARACTERS, True
+        try:
+            with self._engine.events.span("tool", tool.name, turn.origin.session, turn.id):
+                with trio.move_on_after(tool.seconds) as deadline:
+                    text = valid_unicode(await tool.run(arguments, dataclasses.replace(turn, path=path)))
+                if deadline.cancelled_caught:
+                    raise ToolError(f"The tool was stopped after {tool.seconds:g} seconds, unfinished.")
+            limit, failed = tool.max_output, False
+        except SixgateError as error:
+            text = valid_unicode(str(error))
+        except Exception as error:
+            log.exception("the tool %s failed", tool.name)
+            text = valid_unicode(f"The tool failed: {type(error).__name__}: {error}")
+        return ToolResult(call.id, clip(self._engine.redact(text), limit), failed)
+
+
+def _arguments(call: ToolCall) -> JsonObject | None:
+    try:
+        return _decode_arguments(call.arguments.strip() or "{}")
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        return None
+
+
+def _result_of(call: ToolCall, step: Step) -> ToolResult:
+    return step.result or ToolResult(call.id, INTERRUPTED, failed=True)

@@ -1,0 +1,10 @@
+"""Tells the model the time."""
+
+import time
+
+from sixgate.gateway import ContextSource, Turn
+
+
+class Clock(ContextSource):
+    async def notes(self, turn: Turn) -> str:
+        return time.strftime("[%a %Y-%m-%d %H:%M UTC]", time.gmtime(turn.origin.sent_at))

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+import ssl
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -49,18 +50,13 @@ class Repo:
             if error.response.status_code in (401, 404):  # to a stranger, a missing repo looks like a private one
                 raise WrongModel(f"the hub has no public repo {self._name}; check the spelling") from error
             raise LocalModelError(f"the hub answered HTTP {error.response.status_code}") from error
-        except (httpx.HTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled) as error:
+        except (httpx.HTTPError, errors.LocalEntryNotFoundError) as error:
             reason = " ".join(str(error.__cause__ or error).split())
             raise LocalModelError(f"cannot reach the hub ({reason}); check the network and the proxy") from error
 
 
 def fetch(job: Fetch, answer: Callable[[str], None]) -> None:
-    # Set here, not by the daemon: a proxy's URL may hold a password, and a starting environment shows in `ps`.
-    if job.proxy:
-        os.environ["HTTP_PROXY"] = os.environ["HTTPS_PROXY"] = job.proxy
-        os.environ["NO_PROXY"] = ",".join(job.no_proxy)
-    if job.ca_file:
-        os.environ["SSL_CERT_FILE"] = job.ca_file
+    _use_network(job)
     target = Path(job.target)
     _show(f"Downloading {job.repo} into {target.parent}. This happens once.")
     with _workspace(target) as folder:
@@ -71,6 +67,17 @@ def fetch(job: Fetch, answer: Callable[[str], None]) -> None:
             else:
                 _fetch_and_convert(repo, folder, target)
     answer(job.target)
+
+
+def _use_network(job: Fetch) -> None:
+    if huggingface_hub.is_offline_mode():
+        raise LocalModelError("it is not downloaded yet, and HF_HUB_OFFLINE is set")
+    if job.proxy:  # set here, not by the daemon: the URL may hold a password, and `ps` shows a starting environment
+        os.environ.update(ALL_PROXY=job.proxy, NO_PROXY=",".join(name.lstrip(".") for name in job.no_proxy))
+    trusted = ssl.create_default_context()
+    if job.ca_file:
+        trusted.load_verify_locations(job.ca_file)
+    huggingface_hub.set_client_factory(lambda: httpx.Client(verify=trusted, follow_redirects=True, timeout=60))
 
 
 @contextmanager

@@ -24,11 +24,16 @@ class Hub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.tls = None
         self.repos = {}
         self.requests = []
         self.stalled = threading.Event()  # set once a download is held half way
         self.flowing = threading.Event()
         self.flowing.set()
+
+    def get_request(self):
+        connection, address = super().get_request()
+        return self.tls.wrap_socket(connection, server_side=True) if self.tls else connection, address
 
     def downloads(self):
         paths = [request.path for request in self.requests if request.command == "GET"]

@@ -1,4 +1,6 @@
+import shutil
 import socket
+import ssl
 
 import gguf
 import pytest
@@ -99,6 +101,28 @@ async def test_the_download_goes_through_the_proxy(hub, target):
         deaf.bind(("127.0.0.1", 0))
         await fetch(f"http://127.0.0.1:{deaf.getsockname()[1]}", target, "q4.gguf", proxy=hub.url)
     assert target.read_bytes() == GGUF
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+async def test_a_private_authority_is_trusted_only_when_named(hub, target, tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=hub -addext subjectAltName=IP:127.0.0.1"
+    await trio.run_process([*request.split(), "-keyout", key, "-out", certificate], capture_stderr=True)
+    hub.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    hub.tls.load_cert_chain(certificate, key)
+    hub.repos["acme/tiny"] = {"q4.gguf": GGUF}
+    url = hub.url.replace("http:", "https:")
+    with pytest.raises(LocalModelError, match="CERTIFICATE_VERIFY_FAILED"):
+        await fetch(url, target, "q4.gguf")
+    await fetch(url, target, "q4.gguf", ca_file=str(certificate))
+    assert target.read_bytes() == GGUF
+
+
+async def test_offline_mode_is_obeyed(hub, target, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with pytest.raises(LocalModelError, match="HF_HUB_OFFLINE is set"):
+        await fetch(hub.url, target)
+    assert hub.requests == []
 
 
 async def test_no_token_is_sent_and_nothing_but_the_model_is_asked_for(hub, target, tmp_path, monkeypatch):

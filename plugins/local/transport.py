@@ -52,7 +52,7 @@ class LocalTransport:
         models = [model for model in self._host.models.all() if model.provider == self._name]
         async with trio.open_nursery() as nursery:
             for model in models:
-                with _naming(model):
+                with self._host.config.blamed(), _naming(model):
                     self._servers[model.name] = await self._start(model, nursery)
             task_status.started()
             await trio.sleep_forever()

@@ -97,7 +97,7 @@ def test_check_names_a_bad_file(sixgate, config, model, complaint):
 def test_an_unknown_repo_is_a_config_error(sixgate, config):
     done = sixgate("chat", "--config", config("acme/gone"), "-m", QUESTION)
     assert done.returncode == 78
-    assert "the hub has no public repo acme/gone" in done.stderr
+    assert "config.toml: local/acme/gone: the hub has no public repo acme/gone" in done.stderr
     assert "Traceback" not in done.stderr
 
 

@@ -22,10 +22,10 @@ class HttpTransport(ABC):
         self._settings = settings
         self._preset = preset or preset_at(settings.base_url)
         self._url = self._locate()
-        key = settings.api_key.strip()
+        key = settings.api_key
         if not (key or settings.headers) and self._preset.is_vendor_at(self._url):
             raise ConfigError('set `api_key`, such as "${MY_KEY}"; no key is taken from the environment unasked')
-        custom = {name.lower(): value.strip() for name, value in settings.headers.items()}
+        custom = {name.lower(): value for name, value in settings.headers.items()}
         self._endpoint = Endpoint(http, self._url, self._headers(key) | custom, [key, *custom.values()])
 
     def describe(self, name: str) -> ModelFacts:

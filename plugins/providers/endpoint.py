@@ -31,7 +31,9 @@ class Endpoint:
     def __init__(self, http: Http, url: str, headers: Mapping[str, str], secrets: Iterable[str]) -> None:
         self._http, self._url = http, url
         self._headers = {"content-type": "application/json", **headers}
-        self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
+        # The last word is the token in `Bearer TOKEN`. Blanking a dummy key such as "x" would only garble the text.
+        tokens = (secret.rpartition(" ")[2] for secret in secrets)
+        self._secrets = sorted((token for token in tokens if len(token) > 3), key=len, reverse=True)
 
     async def call(self, body: dict[str, Any], reader: Reader) -> Completion:
         request = HttpRequest("POST", self._url, self._headers, msgspec.json.encode(body))

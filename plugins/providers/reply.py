@@ -58,7 +58,7 @@ class Reply:
     def completion(self, opaque: Opaque | None = None) -> Completion:
         if self.finish is None:
             raise ModelError("broken", "the answer ended before the reply was finished")
-        self._show(self._without_calls(self._thoughts.close(answered=bool(self.calls))))
+        self._show(self._without_calls(self._thoughts.close(still_thinking=bool(self.calls) or self.finish != "stop")))
         if self._text_calls:
             self._show(self._text_calls.close())
             for name, arguments in self._text_calls.calls:
@@ -66,8 +66,6 @@ class Reply:
         text = "".join(self._shown)
         if self.finish == "refusal":
             return Completion(AssistantMessage(text), self.finish, self.usage)
-        if self.finish == "stop" and not (self.calls or text.strip()):
-            raise ModelError("broken", "the reply is empty")
         return Completion(AssistantMessage(text, self._finished_calls(), opaque), self.finish, self.usage)
 
     def _without_calls(self, text: str) -> str:

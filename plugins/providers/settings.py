@@ -18,10 +18,10 @@ class ChatSettings(ProviderSettings, frozen=True, kw_only=True):
     max_images: Count | None = None
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"[!-~]*", self.api_key.strip()):
+        if not re.fullmatch(r"[!-~]*", self.api_key):
             raise ValueError("`api_key` holds a space or a character that no key has; copy it again")
         for name, value in self.headers.items():
-            if not (re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) and value.strip().isprintable()):
+            if not (re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) and value.isprintable()):
                 raise ValueError(f"{name!r} in `headers` is not a header name with a value of one line")
 
 

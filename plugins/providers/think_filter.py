@@ -40,14 +40,14 @@ class ThinkFilter:
             position = tag.end()
         return "".join(visible)
 
-    def close(self, *, answered: bool) -> str:
-        """The rest. A tag that never closed was only mentioned, or else wraps the answer, unless there is another."""
+    def close(self, *, still_thinking: bool) -> str:
+        """The rest. A tag that never closed was only mentioned, or wraps the answer, unless thinking was cut short."""
         if not self._open_tag:
             return self._held
         rest = "".join(self._thought) + self._held
         if self._begun:
             return self._open_tag + rest
-        return "" if answered else rest.lstrip()
+        return "" if still_thinking else rest.lstrip()
 
     def _show(self, text: str) -> str:
         if not self._begun:

@@ -1,24 +1,29 @@
 """Token counts as the two OpenAI protocols report them."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from sixgate.gateway import Usage
 
+Tokens = Annotated[int, Meta(lt=2**31)]
+"""A larger count is nonsense, and could overflow the ledger."""
+
 
 class CacheDetails(Struct, gc=False):
-    cached_tokens: int | None = None
-    cache_write_tokens: int | None = None
+    cached_tokens: Tokens | None = None
+    cache_write_tokens: Tokens | None = None
 
 
 class OpenAiUsage(Struct, gc=False):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
+    prompt_tokens: Tokens | None = None
+    completion_tokens: Tokens | None = None
     prompt_tokens_details: CacheDetails | None = None
-    prompt_cache_hit_tokens: int | None = None  # DeepSeek
-    input_tokens: int | None = None
-    output_tokens: int | None = None
+    prompt_cache_hit_tokens: Tokens | None = None  # DeepSeek
+    input_tokens: Tokens | None = None
+    output_tokens: Tokens | None = None
     input_tokens_details: CacheDetails | None = None
-    total_tokens: int | None = None
+    total_tokens: Tokens | None = None
 
     def counted(self) -> Usage | None:
         """None for the zeros that some servers send in place of a count, so that the gateway estimates instead."""

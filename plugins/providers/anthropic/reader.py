@@ -10,6 +10,7 @@ from sixgate.plugins.providers.failures import stream_failure
 from sixgate.plugins.providers.reply import Reply
 from sixgate.plugins.providers.sse import decode_all
 from sixgate.plugins.providers.transcript import Transcript
+from sixgate.plugins.providers.usage import Tokens
 
 _FINISHES: dict[str, Finish] = {
     "max_tokens": "length",
@@ -39,10 +40,10 @@ class Delta(Struct):
 
 
 class Counts(Struct):
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
+    input_tokens: Tokens | None = None
+    output_tokens: Tokens | None = None
+    cache_read_input_tokens: Tokens | None = None
+    cache_creation_input_tokens: Tokens | None = None
 
 
 class Event(Struct):

@@ -127,7 +127,9 @@ class ResponsesReader:
         if filtered or any(part.refusal for item, _ in self._items for part in item.content or ()):
             self._reply.finish = "refusal"
         else:
-            self._reply.finish = "length" if "incomplete" in (status, response.status) else "stop"
+            # llama.cpp calls even a reply that ran out of tokens completed.
+            spent = self._reply.usage and self._reply.usage.output_tokens == self._transcript.request.output_tokens
+            self._reply.finish = "length" if spent or "incomplete" in (status, response.status) else "stop"
 
     def _to_replay(self) -> Opaque | None:
         """All the items or none, as the provider checks that reasoning and what it led to come back together."""

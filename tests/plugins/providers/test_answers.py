@@ -72,8 +72,8 @@ async def test_a_stream_cut_anywhere_before_its_finish_is_broken(kind):
 
 @every_kind
 @pytest.mark.parametrize("pieces", [[], [" \n"], ["<think>hmm</think>"]])
-async def test_an_empty_reply_is_broken(kind, pieces):
-    assert (await failure(kind, answer(kind, pieces))).fault == "broken"
+async def test_an_empty_reply_is_returned_so_that_it_is_paid_for(kind, pieces):
+    assert await Provider(kind).ask(answer(kind, pieces)) == Completion(AssistantMessage(""), "stop", USAGE)
 
 
 @every_kind
@@ -114,10 +114,6 @@ async def test_a_server_that_stays_connected_after_the_end_does_not_hold_the_rep
     completion = await Provider(kind).ask(answer(kind, ["Hi"]), trio.sleep_forever)
     assert completion.message.text == "Hi"
     assert trio.current_time() < 1
-
-
-async def test_a_connection_lost_after_the_end_costs_nothing():
-    assert (await Provider().ask(answer("openai", ["Hi"]), HttpError("reset"))).message.text == "Hi"
 
 
 async def test_a_connection_lost_before_the_end_may_be_retried():
@@ -206,3 +202,15 @@ async def test_errors_are_one_short_line_without_the_key(kind):
     for error in (await failure(kind, message.encode(), status=401), await failure(kind, sse({"error": message}))):
         assert "Bad key" in str(error) and "canary" not in str(error) and "\n" not in str(error)
         assert len(str(error)) < 700
+
+
+async def test_a_token_from_a_custom_header_is_kept_out_of_errors_too():
+    provider = Provider(api_key="x", headers={"X-Auth": f"Bearer {KEY}"})
+    with pytest.raises(ModelError, match=r"^HTTP 401: expired: \[secret\]$"):
+        await provider.ask(f"expired: {KEY}".encode(), status=401)
+
+
+@every_kind
+async def test_an_absurd_token_count_is_malformed(kind):
+    whole = answer(kind, ["Hi"]).replace(b'_tokens": 7', b'_tokens": 7' + b"0" * 30)
+    assert (await failure(kind, whole)).fault == "broken"

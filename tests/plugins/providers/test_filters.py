@@ -13,9 +13,9 @@ CALL = '{"tool_call": {"name": "weather", "parameters": {"city": "Oslo"}}}'
 OSLO = ("weather", '{"city": "Oslo"}')
 
 
-def without_thoughts(pieces, answered=False):
+def without_thoughts(pieces, still_thinking=False):
     thoughts = ThinkFilter()
-    return "".join(map(thoughts.feed, pieces)) + thoughts.close(answered=answered)
+    return "".join(map(thoughts.feed, pieces)) + thoughts.close(still_thinking=still_thinking)
 
 
 def without_calls(pieces):
@@ -55,8 +55,8 @@ def test_reasoning_is_not_shown_while_it_streams():
     assert list(map(ThinkFilter().feed, ["<thi", "nk>hmm</th", "ink>Hi"])) == ["", "", "Hi"]
 
 
-def test_an_unclosed_thought_stays_hidden_when_a_tool_was_called():
-    assert without_thoughts(["<think>I should look it up"], answered=True) == ""
+def test_an_unclosed_thought_stays_hidden_if_it_was_cut_short():
+    assert without_thoughts(["<think>I should look it up"], still_thinking=True) == ""
 
 
 @given(

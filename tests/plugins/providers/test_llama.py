@@ -46,10 +46,10 @@ async def test_a_question_is_answered_and_the_second_time_from_the_cache(ask, ki
     assert 0 < first.usage.output_tokens <= 16
 
 
-@pytest.mark.parametrize("kind", ["openai", "anthropic", "completion"])  # its Responses calls any ending "completed"
+@every_kind
 async def test_a_reply_that_is_cut_off_says_so(ask, kind):
-    completion = await ask(kind, UserMessage("Write a long story."), output_tokens=4)
-    assert (completion.finish, completion.usage.output_tokens) == ("length", 4)
+    completion = await ask(kind, UserMessage("Write a long story."), output_tokens=16)
+    assert (completion.finish, completion.usage.output_tokens) == ("length", 16)
 
 
 @every_kind

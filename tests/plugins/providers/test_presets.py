@@ -33,7 +33,7 @@ BEARER = ("authorization", f"Bearer {KEY}")
     ],
 )
 async def test_where_a_request_goes(kind, base_url, url, header):
-    provider = Provider(kind, base_url=base_url, api_key=f"{KEY}\n")
+    provider = Provider(kind, base_url=base_url)
     await provider.sent()
     assert provider.request.url == url
     assert header in provider.request.headers.items()

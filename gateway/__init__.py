@@ -5,6 +5,7 @@ from sixgate.gateway.access.rights import Allowed, Rights
 from sixgate.gateway.cli.client import ask_daemon
 from sixgate.gateway.config.load import Config, load_config
 from sixgate.gateway.config.settings import (
+    AUTO,
     Amount,
     Count,
     Inference,
@@ -42,6 +43,7 @@ from sixgate.gateway.extend.parts import (
     ContextSource,
     Decision,
     DelegationRule,
+    Forgetter,
     Ruling,
     Service,
     ToolSource,
@@ -56,32 +58,45 @@ from sixgate.gateway.history import (
     ToolCall,
     ToolResult,
     UserMessage,
+    message_tokens,
 )
 from sixgate.gateway.http import Fetched, Http, HttpRequest, HttpResponse, HttpStream
 from sixgate.gateway.messages import Incoming, Outgoing, SessionKey
 from sixgate.gateway.pipeline.models import Model, Usage
-from sixgate.gateway.pipeline.stages import Assembler, Classifier, Learner, Progress, Router, Scorer, Transport
+from sixgate.gateway.pipeline.stages import (
+    Assembler,
+    Classifier,
+    ContextStrategy,
+    Learner,
+    Progress,
+    Router,
+    Scorer,
+    Transport,
+)
 from sixgate.gateway.pipeline.values import (
     Classification,
     Completion,
     Finish,
     ModelRequest,
+    Needs,
     Outcome,
     Prompt,
     Room,
     Route,
     RouteQuery,
     Score,
+    TurnRecord,
 )
 from sixgate.gateway.store.database import Sql
 from sixgate.gateway.store.sqlite import StoreLocked
-from sixgate.gateway.text import clip, estimate_tokens, message_tokens, suggestion, valid_unicode
+from sixgate.gateway.text import clip, estimate_tokens, suggestion, valid_unicode
 from sixgate.gateway.timing import Backoff
 from sixgate.gateway.tools.tool import JsonObject, Tool, ToolError, tool
 from sixgate.gateway.turn.draft import Draft
 from sixgate.gateway.turn.state import Turn
 
 __all__ = [
+    "AUTO",
     "Allowed",
     "Amount",
     "Approver",
@@ -98,6 +113,7 @@ __all__ = [
     "Config",
     "ConfigError",
     "ContextSource",
+    "ContextStrategy",
     "ControlConnection",
     "Conversation",
     "Count",
@@ -111,6 +127,7 @@ __all__ = [
     "FatalError",
     "Fetched",
     "Finish",
+    "Forgetter",
     "Gateway",
     "Host",
     "Http",
@@ -131,6 +148,7 @@ __all__ = [
     "ModelFacts",
     "ModelFault",
     "ModelRequest",
+    "Needs",
     "Opaque",
     "Outcome",
     "Outgoing",
@@ -164,6 +182,7 @@ __all__ = [
     "ToolSource",
     "Transport",
     "Turn",
+    "TurnRecord",
     "Url",
     "Usage",
     "UserMessage",

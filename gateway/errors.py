@@ -42,9 +42,13 @@ ModelFault = Literal["unavailable", "rate_limit", "timeout", "broken", "overflow
 class ModelError(SixgateError):
     """A model call failed. `fault` decides on retries and on what the sender is told; the text is for the log."""
 
-    def __init__(self, fault: ModelFault, detail: str, *, retry_after: float | None = None) -> None:
+    def __init__(
+        self, fault: ModelFault, detail: str, *, retry_after: float | None = None, window: int | None = None
+    ) -> None:
         super().__init__(detail)
         self.fault, self.retry_after = fault, retry_after
+        self.window = window
+        """With `overflow`, the model's real context size in tokens, if the provider said."""
 
 
 class DeliveryError(SixgateError):

@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct, structs
 
+from sixgate.gateway.text import estimate_tokens
+
+_MESSAGE_OVERHEAD = 6
+_IMAGE_TOKENS = 1600
 INTERRUPTED = "This call was interrupted. It may or may not have taken effect; check before repeating it."
 
 
@@ -54,27 +58,66 @@ class ToolResult(Struct, frozen=True, omit_defaults=True, tag="tool"):
 Message = UserMessage | AssistantMessage | ToolResult
 
 
-class Exchange(Struct, frozen=True):
+def message_tokens(messages: Iterable[Message]) -> int:
+    tokens = 0
+    for message in messages:
+        tokens += _MESSAGE_OVERHEAD + estimate_tokens(message.text)
+        if type(message) is UserMessage:
+            tokens += estimate_tokens(message.notes) + _IMAGE_TOKENS * len(message.images)
+        elif type(message) is AssistantMessage:
+            for call in message.calls:
+                tokens += _MESSAGE_OVERHEAD + estimate_tokens(call.name + call.arguments)
+    return tokens
+
+
+class Exchange(Struct):
     """A user's message and all that followed it. History is trimmed in these units, so calls keep their results."""
 
-    seq: int
     messages: tuple[Message, ...]
     tokens: int
+    sender: str = ""
+    at: int = 0
+    pinned: bool = False
+    id: int = 0
+    """Given by the store; 0 until then."""
+
+    @classmethod
+    def of(cls, messages: Iterable[Message], sender: str = "", at: float = 0) -> "Exchange":
+        whole = tuple(well_formed(messages))
+        return cls(whole, message_tokens(whole), sender, int(at))
 
 
 @dataclass(slots=True)
 class Conversation:
-    """The part of a session that a model still sees. Changes are stored when the turn or command ends."""
+    """The part of a session that a model still sees. Edit it freely: it is stored when the turn or command ends.
+
+    An exchange that leaves it stays in the store, where memory can still search it.
+    """
 
     exchanges: list[Exchange] = field(default_factory=list)
+    summary: str = ""
+    """Of what has been dropped."""
     choices: dict[str, str] = field(default_factory=dict)
-    """What has been chosen for this session, such as its agent."""
+    """What has been chosen for this session: its `agent`, `model` and `strategy`, and whatever plugins add."""
+    last_model: str = ""
+    token_ratio: float = 1.0
+    """Tokens that providers have reported for this conversation, for each one estimated."""
 
-    def drop_oldest(self, count: int) -> None:
-        del self.exchanges[:count]
+    @property
+    def tokens(self) -> int:
+        return sum([exchange.tokens for exchange in self.exchanges]) + (
+            estimate_tokens(self.summary) if self.summary else 0
+        )
+
+    def drop(self, exchanges: Iterable[Exchange]) -> None:
+        """Take exchanges out of the window, unless they are pinned."""
+        leaving = set(map(id, exchanges))
+        self.exchanges[:] = [kept for kept in self.exchanges if kept.pinned or id(kept) not in leaving]
 
     def clear(self) -> None:
+        """Start afresh, without the pins too."""
         self.exchanges.clear()
+        self.summary, self.last_model, self.token_ratio = "", "", 1.0
 
 
 def well_formed(messages: Iterable[Message]) -> list[Message]:

@@ -29,6 +29,8 @@ class Incoming(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Unix time by the platform's clock, so that a backlog is not mistaken for a flood."""
     private: bool = True
     sender_name: str = ""
+    reply_to: str = ""
+    """The platform's id, as `Channel.send` returned it, of the bot's message that this replies to."""
     problem: str = ""
     """Set for a message that the channel cannot read: an admitted sender is told this, and no turn starts."""
 

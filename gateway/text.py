@@ -4,11 +4,7 @@ import difflib
 import string
 from collections.abc import Iterable
 
-from sixgate.gateway.history import AssistantMessage, Message, UserMessage
-
 _PROSE = (string.ascii_letters + " ").encode()
-_MESSAGE_OVERHEAD = 6
-_IMAGE_TOKENS = 1600
 
 
 def estimate_tokens(text: str) -> int:
@@ -20,18 +16,6 @@ def estimate_tokens(text: str) -> int:
     other = len(encoded.translate(None, _PROSE))
     multibyte = len(encoded) - len(text)
     return int((len(encoded) - other) * 0.28 + other * 0.9 - multibyte * 0.7) + 1
-
-
-def message_tokens(messages: Iterable[Message]) -> int:
-    tokens = 0
-    for message in messages:
-        tokens += _MESSAGE_OVERHEAD + estimate_tokens(message.text)
-        if type(message) is UserMessage:
-            tokens += estimate_tokens(message.notes) + _IMAGE_TOKENS * len(message.images)
-        elif type(message) is AssistantMessage:
-            for call in message.calls:
-                tokens += _MESSAGE_OVERHEAD + estimate_tokens(call.name + call.arguments)
-    return tokens
 
 
 def valid_unicode(text: str) -> str:

@@ -10,6 +10,9 @@ settings.load_profile("quick")
 
 
 @pytest.fixture
-def bot(tmp_path, autojump_clock):
-    """A gateway in memory on the mock clock. Set `config` and `plugins`, then enter `bot.running()`."""
+def bot(tmp_path):
+    """A gateway in memory: set `config` and `plugins`, then enter `bot.running()`.
+
+    pytest-trio uses the mock clock only for a test that names `autojump_clock` among its own arguments.
+    """
     return Harness(tmp_path)

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
-from sixgate.gateway.access.settings import Layer
+from sixgate.gateway.access.settings import BUILT_IN, BUILT_IN_LEVELS, Layer
+from sixgate.gateway.pipeline.models import Model
 
 
 class Allowed(Struct, frozen=True, cache_hash=True):
@@ -59,6 +60,9 @@ class Rights(Struct, frozen=True, kw_only=True):
     injection: Literal["refuse", "log"]
     custom: Mapping[str, Any]
 
+    def may_use(self, model: Model) -> bool:
+        return model.tier <= self.max_tier and self.models.permits(model.id)
+
     def narrowed(self, *, tools: tuple[str, ...], hosts: tuple[str, ...], memory: tuple[str, ...]) -> "Rights":
         """These rights within an agent's capabilities. Nothing here can widen them."""
         if tools == hosts == memory == ("*",):
@@ -108,3 +112,6 @@ def rights_from(level: str, settings: Mapping[str, Setting]) -> Rights:
         else:
             values[name] = setting.value
     return Rights(**values)
+
+
+UNLIMITED = rights_from("owner", flatten([("", BUILT_IN), ("", BUILT_IN_LEVELS["owner"])]))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import trio
@@ -10,9 +11,10 @@ from sixgate.gateway.bus.admission import Admission
 from sixgate.gateway.bus.lanes import Lanes
 from sixgate.gateway.bus.outbox import Outbox
 from sixgate.gateway.bus.shared import Shared
+from sixgate.gateway.errors import Refused
 from sixgate.gateway.extend.channel import Channel
-from sixgate.gateway.messages import Incoming
-from sixgate.gateway.store import inbox, outbox
+from sixgate.gateway.messages import Incoming, SessionKey
+from sixgate.gateway.store import inbox, outbox, records
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +26,7 @@ class Bus:
         self.outbox = Outbox(shared, channel)
         self.lanes = Lanes(shared, channel, self.outbox)
         self._admission = Admission(shared.host, self.outbox)
-        self._host = shared.host
+        self._host, self._reviews = shared.host, shared.reviews
 
     async def recover(self) -> None:
         """Pick up what an earlier run left unanswered or undelivered."""
@@ -56,6 +58,14 @@ class Bus:
                 self.lanes.run_immediate(accepted.session, accepted.seq, message)
             else:
                 self.lanes.wake(accepted.session, message.session)
+
+    async def rate(self, session: SessionKey, sender: str, shown_as: str, *, good: bool, private: bool) -> None:
+        host = self._host
+        with suppress(Refused):
+            if await host.people.permissions.resolve(sender, session, private) and (
+                found := await host.store.run(records.find_shown, self.identity, session.chat, shown_as)
+            ):
+                await self._reviews.rate(found, sender, good)
 
     def alive(self) -> None:
         self.last_progress = trio.current_time()

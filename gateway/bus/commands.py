@@ -1,16 +1,23 @@
 """Recognising and running chat commands."""
 
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+import trio
+
 from sixgate.gateway.access.rights import Rights
-from sixgate.gateway.bus.approvals import Approvals
+from sixgate.gateway.bus.shared import Shared
 from sixgate.gateway.errors import Refused
-from sixgate.gateway.extend.parts import Command
 from sixgate.gateway.history import Conversation
 from sixgate.gateway.messages import Incoming
+from sixgate.gateway.pipeline.values import TurnRecord
+from sixgate.gateway.store import records
+from sixgate.gateway.turn.state import Turn
 
+StopEarlier = Callable[[str | None], Awaitable[int]]
+
+_SECONDS = 900
 # A path such as /etc/hosts is text.
 _COMMAND = re.compile(r"/([A-Za-z][A-Za-z0-9_]{0,31})(?:\s|$)")
 
@@ -24,12 +31,23 @@ def command_name(text: str) -> str | None:
 class Call:
     """The `CommandCall` that a command is given."""
 
+    shared: Shared
+    session: int
     message: Incoming
     rights: Rights
-    session: int
-    approvals: Approvals
-    stop_earlier: Callable[[str | None], Awaitable[int]]
-    held: Conversation | None
+    stop_earlier: StopEarlier
+    in_lane: Turn | None = None
+    to_retry: records.Found | None = None
+
+    async def run(self) -> str:
+        name = command_name(self.message.text) or ""
+        command = self.shared.host.commands.get(name)
+        if command is None:
+            raise Refused(f"There is no command /{name}. See /help.")
+        if problem := command.refusal(self.rights, private=self.message.private):
+            raise Refused(problem)
+        with trio.fail_after(_SECONDS):
+            return (await command.run(self)).strip() or "Done."
 
     @property
     def argument(self) -> str:
@@ -37,21 +55,32 @@ class Call:
 
     @property
     def conversation(self) -> Conversation:
-        if self.held is None:
+        return self.turn().conversation
+
+    def turn(self) -> Turn:
+        if self.in_lane is None:
             raise RuntimeError("an immediate command runs beside the turn that has the conversation")
-        return self.held
+        return self.in_lane
+
+    async def last_turn(self) -> TurnRecord | None:
+        found = await self._meant_turn()
+        return found.record if found else None
+
+    async def rate(self, *, good: bool) -> bool:
+        found = await self._meant_turn()
+        return found is not None and await self.shared.reviews.rate(found, self.message.sender, good)
+
+    async def retry(self) -> bool:
+        self.turn()
+        self.to_retry = await self.shared.host.store.run(records.find_latest, self.session, None, "")
+        return self.to_retry is not None
 
     async def decide(self, code: str, *, approved: bool) -> str:
-        return await self.approvals.decide(self.session, self.message, self.rights, code, approved)
+        return await self.shared.approvals.decide(self.session, self.message, self.rights, code, approved)
 
     async def stop(self, *, everyone: bool) -> int:
         return await self.stop_earlier(None if everyone else self.message.sender)
 
-
-async def run_command(commands: Mapping[str, Command], call: Call) -> str:
-    name = command_name(call.message.text) or ""
-    if name not in commands:
-        raise Refused(f"There is no command /{name}. See /help.")
-    if problem := commands[name].refusal(call.rights, private=call.message.private):
-        raise Refused(problem)
-    return await commands[name].run(call)
+    async def _meant_turn(self) -> records.Found | None:
+        message = self.message
+        return await self.shared.host.store.run(records.find_latest, self.session, message.sender, message.reply_to)

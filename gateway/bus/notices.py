@@ -59,7 +59,7 @@ class Notices:
 
 
 def _add_once(sql: Sql, channel: str, key: SessionKey, reply: outbox.Reply, once: str) -> outbox.Delivery | None:
-    session, _ = inbox.open_session(sql, channel, key)
+    session, _ = inbox.open_session(sql, channel, key, private=True)  # a group's session exists already
     # Remembered for over a month, the longest period that a notice is about.
     return (
         outbox.add(sql, session, reply)

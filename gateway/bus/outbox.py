@@ -80,24 +80,22 @@ class Outbox:
         try:
             parts = self._channel.split(reply)
             for number in range(delivery.parts_sent, len(parts)):
-                if number > delivery.parts_sent:
-                    await self._store.persist(outbox.mark_sent, delivery, number)
-                await self._send(reply, parts[number])
+                shown_as = await self._send(reply, parts[number])
+                await self._store.persist(outbox.mark_sent, delivery, number, len(parts), shown_as)
+            if delivery.parts_sent >= len(parts):
+                await self._store.persist(outbox.remove, delivery)
         except _Closing:
             raise
         except Exception as error:
             log.error("%s: a reply is set aside: %s", key, error, exc_info=not isinstance(error, DeliveryError))
             reason = self._shared.host.config.redact(str(error) or repr(error))
             await self._store.persist(outbox.set_aside, delivery, reason, self._shared.host.now())
-        else:
-            await self._store.persist(outbox.remove, delivery)
 
-    async def _send(self, reply: Outgoing, part: object) -> None:
+    async def _send(self, reply: Outgoing, part: object) -> str:
         backoff, unsure, give_up_at = Backoff(), 0, trio.current_time() + GIVE_UP_SECONDS
         while True:
             try:
-                await self._channel.send(reply, part)
-                return
+                return await self._channel.send(reply, part)
             except DeliveryError as error:
                 unsure += error.maybe_sent
                 if error.permanent or unsure >= MOST_UNSURE_SENDS or trio.current_time() > give_up_at:

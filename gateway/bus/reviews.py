@@ -1,11 +1,17 @@
 """Scoring and learning, after the reply and out of its way."""
 
+import contextlib
 import logging
 
 import trio
+from msgspec import structs
 
+from sixgate.gateway.errors import StoreError
 from sixgate.gateway.extend.host import Host
+from sixgate.gateway.pipeline.profile import Stages
 from sixgate.gateway.pipeline.values import Outcome, Score
+from sixgate.gateway.store import records
+from sixgate.gateway.store.turns import Lease
 
 log = logging.getLogger(__name__)
 
@@ -18,27 +24,50 @@ class Reviews:
         self._host, self._nursery = host, nursery
         self._running = 0
 
-    def start(self, outcomes: list[Outcome]) -> None:
-        for outcome in outcomes:
-            if not (outcome.rounds or outcome.fault):  # stopped or refused before the model had its say
-                continue
-            if self._running < _MOST_AT_ONCE:
-                self._running += 1
-                self._nursery.start_soon(self._review, outcome, name="review")
-            else:
-                log.warning("scorers or learners have fallen behind, so turn %s is not reviewed", outcome.turn)
+    def start(self, lease: Lease, outcomes: list[Outcome]) -> None:
+        if self._running < _MOST_AT_ONCE:
+            self._running += 1
+            self._nursery.start_soon(self._review, lease, outcomes, name="review")
+        else:
+            log.warning(
+                "scorers or learners have fallen behind, so turn %s.%s is not reviewed", lease.session, lease.turn
+            )
 
-    async def _review(self, outcome: Outcome) -> None:
-        stages = self._host.agents[outcome.agent].stages(outcome.classification.task)
-        score: Score | None = None
+    async def rate(self, turn: records.Found, voter: str, good: bool) -> bool:
+        """Whether the vote counted."""
+        outcomes = turn.record.outcomes
+        counts = bool(outcomes) and await self._host.store.run(records.vote, turn.session, turn.seq, voter, good)
+        if not counts:
+            return False
+        outcome = structs.replace(outcomes[-1], question=outcomes[-1].question or turn.record.question)
+        if outcome.agent in self._host.agents:
+            await self._learn(outcome, Score(float(good), "rated by a user", "user", voter))
+        return True
+
+    async def _review(self, lease: Lease, outcomes: list[Outcome]) -> None:
+        score = None
+        for outcome in outcomes:
+            score = await self._score(outcome)
+            await self._learn(outcome, score)
+        if score:
+            with contextlib.suppress(StoreError):
+                await self._host.store.run(records.set_score, lease.session, lease.turn, score)
+        self._running -= 1
+
+    async def _score(self, outcome: Outcome) -> Score | None:
         try:
             with trio.fail_after(_SECONDS):
-                score = await stages.scorer.score(outcome)
+                return structs.replace(await self._stages(outcome).scorer.score(outcome), by="")
         except Exception:
             log.exception("the scorer of agent %s failed", outcome.agent)
+            return None
+
+    async def _learn(self, outcome: Outcome, score: Score | None) -> None:
         try:
             with trio.fail_after(_SECONDS):
-                await stages.learner.learn(outcome, score)
+                await self._stages(outcome).learner.learn(outcome, score)
         except Exception:
             log.exception("the learner of agent %s failed", outcome.agent)
-        self._running -= 1
+
+    def _stages(self, outcome: Outcome) -> Stages:
+        return self._host.agents[outcome.agent].stages(outcome.classification.task)

@@ -32,7 +32,7 @@ class ConversationCache:
         return epoch, conversation
 
     def put(self, session: int, epoch: int, conversation: Conversation) -> None:
-        tokens = _SESSION_TOKENS + sum([exchange.tokens for exchange in conversation.exchanges])
+        tokens = _SESSION_TOKENS + conversation.tokens
         self._entries[session] = epoch, conversation, tokens
         self._tokens += tokens
         while self._tokens > _CACHED_TOKENS:

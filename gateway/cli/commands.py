@@ -13,9 +13,10 @@ import trio
 from sixgate.gateway.cli import logs
 from sixgate.gateway.config.components import Component
 from sixgate.gateway.config.load import Config, load_config
-from sixgate.gateway.config.settings import AgentSettings
+from sixgate.gateway.config.settings import AUTO, AgentSettings, TaskSettings
 from sixgate.gateway.daemon.gateway import Gateway
 from sixgate.gateway.extend.parts import CliCommand
+from sixgate.gateway.pipeline.models import Catalog
 
 log = logging.getLogger(__name__)
 
@@ -63,36 +64,37 @@ def _spare_the_collector() -> None:
 async def check(args: argparse.Namespace) -> int:
     config = load_config(args.config)
     Gateway(config)
-    agents, channels = ", ".join(config.agents), ", ".join(config.components["channels"])
+    agents, channels = ", ".join(config.agents), ", ".join(config.components["channel"])
     print(f"{config.file} is valid. Agents: {agents}. Channels: {channels}.")
     return 0
 
 
 async def plugins(args: argparse.Namespace) -> int:
     config = load_config(args.config, starter=True)
-    Gateway(config)
+    catalog = Gateway(config).host.models
     print("Plugins")
     for name, origin in config.registry.origins.items():
         hooks = ", ".join(hook.removeprefix("sixgate_") for hook in config.registry.hooks_of(name))
         print(f"  {name:<12}{origin}: {hooks}")
     for name, agent in config.agents.items():
-        print(f"\nAgent {name}", *_stages(config, agent), sep="\n")
+        print(f"\nAgent {name}", *_stages(config, catalog, agent.for_task(TaskSettings())), sep="\n")
         for task, own in agent.tasks.items():
-            print(f"\nAgent {name}, for {task} tasks", *_stages(config, agent.for_task(own)), sep="\n")
+            print(f"\nAgent {name}, for {task} tasks", *_stages(config, catalog, agent.for_task(own)), sep="\n")
     return 0
 
 
-def _stages(config: Config, agent: AgentSettings) -> Iterator[str]:
+def _stages(config: Config, catalog: Catalog, agent: AgentSettings) -> Iterator[str]:
     def line(role: str, component: Component, note: str = "") -> str:
         kind = "" if component.kind == component.name else f"kind {component.kind}, "
         return f"  {role:<12}{component.name} ({kind}plugin {component.plugin}){note}"
 
     for role in ("classifier", "router", "assembler", "transport", "scorer", "learner"):
         if role != "transport":
-            yield line(role, config.stage(f"{role}s", getattr(agent, role)))
+            yield line(role, config.component(role, getattr(agent, role)))
             continue
-        for model in (agent.model, *agent.fallbacks):
-            yield line(role, config.components["providers"][model.partition("/")[0]], f" for {model}")
+        models = [model.id for model in catalog.all()] if agent.model == AUTO else [agent.model, *agent.fallbacks]
+        for model in models:
+            yield line(role, config.component(role, model.partition("/")[0]), f" for {model}")
 
 
 COMMANDS = [

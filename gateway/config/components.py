@@ -4,7 +4,7 @@ import inspect
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sixgate.gateway.config.convert import Converter, as_table
 from sixgate.gateway.config.files import child_key
@@ -13,19 +13,29 @@ from sixgate.gateway.errors import ConfigError, SixgateError
 from sixgate.gateway.extend.registry import PluginError, Registry
 from sixgate.gateway.text import suggestion
 
-HOOKS = {
-    "classifiers": "sixgate_classifiers",
-    "routers": "sixgate_routers",
-    "assemblers": "sixgate_assemblers",
-    "providers": "sixgate_transports",
-    "scorers": "sixgate_scorers",
-    "learners": "sixgate_learners",
-    "channels": "sixgate_channels",
+
+class Role(NamedTuple):
+    section: str
+    hook: str
+    method: str
+    """That an object must have, to serve in the role."""
+
+
+ROLES = {
+    "classifier": Role("classifiers", "sixgate_classifiers", "classify"),
+    "router": Role("routers", "sixgate_routers", "route"),
+    "assembler": Role("assemblers", "sixgate_assemblers", "assemble"),
+    "transport": Role("providers", "sixgate_transports", "complete"),
+    "scorer": Role("scorers", "sixgate_scorers", "score"),
+    "learner": Role("learners", "sixgate_learners", "learn"),
+    "strategy": Role("strategies", "sixgate_strategies", "compact"),
+    "channel": Role("channels", "sixgate_channels", "listen"),
 }
 
 
 @dataclass(frozen=True)
 class Component:
+    role: str
     key: str
     name: str
     kind: str
@@ -37,7 +47,7 @@ class Component:
         offered = {"name": self.name, "settings": self.settings, "host": host}
         wanted = inspect.signature(self.factory).parameters
         try:
-            return self.factory(**{name: value for name, value in offered.items() if name in wanted})
+            built = self.factory(**{name: value for name, value in offered.items() if name in wanted})
         except ConfigError as error:
             error.key = error.key or self.key
             raise
@@ -45,23 +55,26 @@ class Component:
             raise
         except Exception as error:
             raise PluginError(self.plugin, f"making [{self.key}] raised {error!r}") from error
+        if not callable(getattr(built, method := ROLES[self.role].method, None)):
+            raise PluginError(self.plugin, f"[{self.key}] has no `{method}` method")
+        return built
 
 
-def component(section: str, name: str, value: object, registry: Registry, converter: Converter) -> Component:
-    key = child_key(section, name)
+def component(role: str, name: str, value: object, registry: Registry, converter: Converter) -> Component:
+    key = child_key(ROLES[role].section, name)
     table = dict(as_table(value, key))
     written = next((field for field in table if field.lower() == "kind"), None)
     kind = str(table.pop(written) if written else name).lower()
-    kinds = registry.named(HOOKS[section])
+    kinds = registry.named(ROLES[role].hook)
     if kind not in kinds:
         problem = f"no plugin offers the kind `{kind}`" + ("" if written else " (the table's name, as `kind` is unset)")
         raise ConfigError(f"{problem}; {suggestion(kind, kinds)}", key=f"{key}.kind")
     plugin, factory = kinds[kind]
-    base = ProviderSettings if section == "providers" else Settings
+    base = ProviderSettings if role == "transport" else Settings
     settings_type = _settings_type(factory) or base
     if not issubclass(settings_type, base):
         raise PluginError(plugin, f"the settings of `{kind}` must extend {base.__name__}")
-    return Component(key, name, kind, plugin, factory, converter.convert(table, settings_type, key))
+    return Component(role, key, name, kind, plugin, factory, converter.convert(table, settings_type, key))
 
 
 def _settings_type(factory: Callable[..., Any]) -> Any:

@@ -11,7 +11,7 @@ import platformdirs
 
 from sixgate.gateway.access.settings import PermissionSettings
 from sixgate.gateway.config import files
-from sixgate.gateway.config.components import HOOKS, Component, component
+from sixgate.gateway.config.components import ROLES, Component, component
 from sixgate.gateway.config.convert import Converter, as_table, by_spelling
 from sixgate.gateway.config.settings import (
     AgentSettings,
@@ -73,14 +73,14 @@ class Config:
         section: T = self._sections[name]
         return section
 
-    def stage(self, section: str, name: str) -> Component:
-        """A stage by name. One with no table of its own is its kind, with default settings."""
-        known = self.components[section]
+    def component(self, role: str, name: str) -> Component:
+        """A stage, provider or channel by name. One with no table of its own is its kind, with default settings."""
+        known = self.components[role]
         if name not in known:
-            kinds = self.registry.named(HOOKS[section])
+            kinds = self.registry.named(ROLES[role].hook)
             if name.lower() not in kinds:
-                raise ConfigError(f"there is no {section[:-1]} `{name}`; {suggestion(name, {*known, *kinds})}")
-            known[name] = component(section, name, None, self.registry, self._converter)
+                raise ConfigError(f"there is no {role} `{name}`; {suggestion(name, {*known, *kinds})}")
+            known[name] = component(role, name, None, self.registry, self._converter)
         return known[name]
 
     @contextmanager
@@ -101,21 +101,21 @@ class Config:
         return files.with_overrides(files.merged(defaults, files.expanded(table, self.environ)), self.environ)
 
     def _read(self, table: files.Table) -> None:
-        kinds = dict(_SECTIONS)
+        kinds, roles = dict(_SECTIONS), {role.section: name for name, role in ROLES.items()}
         for name, (plugin, kind) in self.registry.named("sixgate_sections").items():
-            if name in kinds or name in HOOKS:
+            if name in kinds or name in roles:
                 raise PluginError(plugin, f"the section `{name}` is the gateway's own")
             kinds[name] = kind
-        table = by_spelling(table, kinds | HOOKS, "")
+        table = by_spelling(table, kinds | roles, "")
         self._sections = {
             name: self._converter.convert(table[name], kinds[name], name) for name in kinds if name in table
         }
         self.components: dict[str, dict[str, Component]] = {
-            section: {
-                name: component(section, name, value, self.registry, self._converter)
+            role: {
+                name: component(role, name, value, self.registry, self._converter)
                 for name, value in as_table(table.get(section), section).items()
             }
-            for section in HOOKS
+            for section, role in roles.items()
         }
         self.gateway = self.section("gateway", GatewaySettings)
         self.network = self.section("network", NetworkSettings)

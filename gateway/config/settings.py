@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
 
+AUTO = "auto"
+"""As a model: the router's choice."""
 SECRET = Meta(extra={"secret": True})
 
 Secret = Annotated[str, SECRET]
@@ -126,10 +128,11 @@ class AgentSettings(Budget, frozen=True, kw_only=True):
     max_rounds: Count = 50
     loops: LoopSettings = LoopSettings()
     classifier: str = "heuristic"
-    router: str = "static"
+    router: str = ""
     assembler: str = "budget"
     scorer: str = "outcome"
-    learner: str = "stats"
+    learner: str = ""
+    strategy: str = "window"
     tasks: dict[str, TaskSettings] = {}
     tools: Patterns = ("*",)
     hosts: Patterns = ("*",)
@@ -140,6 +143,7 @@ class AgentSettings(Budget, frozen=True, kw_only=True):
             raise ValueError("set `prompt` or `prompt_file`, not both")
 
     def for_task(self, task: TaskSettings) -> "AgentSettings":
-        return structs.replace(
-            self, **{name: value for name, value in structs.asdict(task).items() if value is not None}
-        )
+        """With the task's own settings laid over, and with the router and learner that suit the model, if unset."""
+        chosen = structs.replace(self, **{k: v for k, v in structs.asdict(task).items() if v is not None})
+        router, learner = ("tiered", "bandit") if chosen.model == AUTO else ("static", "stats")
+        return structs.replace(chosen, router=chosen.router or router, learner=chosen.learner or learner)

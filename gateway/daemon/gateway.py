@@ -21,7 +21,7 @@ from sixgate.gateway.daemon.wiring import Wiring
 from sixgate.gateway.errors import StoreError, ungrouped
 from sixgate.gateway.extend.host import Host
 from sixgate.gateway.http import Http, HttpRequest, HttpResponse
-from sixgate.gateway.store import inbox, ledger
+from sixgate.gateway.store import inbox, ledger, records
 from sixgate.gateway.store.database import Database
 from sixgate.gateway.store.sqlite import SqliteDatabase
 
@@ -145,6 +145,7 @@ class Gateway:
             await trio.sleep(_PRUNE_SECONDS)
             with suppress(StoreError):
                 await self.host.store.run(inbox.prune, self.host.now())
+                await self.host.store.run(records.prune, self.host.now())
 
     async def _probe(self, request: HttpRequest) -> HttpResponse:
         """`/healthz` says that the process is alive; `/readyz` fails unless the store and every channel work."""

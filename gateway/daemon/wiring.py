@@ -7,9 +7,8 @@ from typing import Any
 from sixgate.gateway.access.people import People
 from sixgate.gateway.access.permissions import Membership, Permissions
 from sixgate.gateway.access.roster import Roster
-from sixgate.gateway.config.components import Component
 from sixgate.gateway.config.files import child_key, read_text
-from sixgate.gateway.config.settings import AgentSettings, ModelFacts, TaskSettings
+from sixgate.gateway.config.settings import AUTO, AgentSettings, ModelFacts, TaskSettings
 from sixgate.gateway.errors import ConfigError
 from sixgate.gateway.extend.channel import Channel
 from sixgate.gateway.extend.host import Host
@@ -20,28 +19,15 @@ from sixgate.gateway.pipeline.stages import DescribesModels
 from sixgate.gateway.text import suggestion
 from sixgate.gateway.turn.engine import Engine
 
-_METHODS = {
-    "classifiers": "classify",
-    "routers": "route",
-    "assemblers": "assemble",
-    "providers": "complete",
-    "scorers": "score",
-    "learners": "learn",
-    "channels": "listen",
-}
-
 
 class Wiring:
     def __init__(self, host: Host) -> None:
         self._host, self._config, self._registry = host, host.config, host.config.registry
-        self.built: dict[str, Any] = {}
-        """Every stage, provider and channel, by its key in the config."""
         with self._config.blamed():
             providers = self._providers()
             self._agents()
             self.channels: dict[str, Channel[Any]] = {
-                name: self._build("channels", component)
-                for name, component in self._config.components["channels"].items()
+                name: host.component("channel", name) for name in self._config.components["channel"]
             }
             self._people()
             self._engine(providers)
@@ -51,17 +37,10 @@ class Wiring:
             self.services = self._services()
             self._check_prices()
 
-    def _build(self, section: str, component: Component) -> Any:
-        if component.key not in self.built:
-            self.built[component.key] = built = component.build(self._host)
-            if not callable(getattr(built, _METHODS[section], None)):
-                raise PluginError(component.plugin, f"[{component.key}] has no `{_METHODS[section]}` method")
-        return self.built[component.key]
-
     def _providers(self) -> dict[str, Provider]:
         providers = {}
-        for name, component in self._config.components["providers"].items():
-            providers[name] = Provider(self._build("providers", component), component.settings)
+        for name, component in self._config.components["transport"].items():
+            providers[name] = Provider(self._host.component("transport", name), component.settings)
             self._host.models.add_provider(name, partial(_facts, providers[name]))
         for model in self._config.models:
             with self._config.blamed(child_key("models", model)):
@@ -81,16 +60,17 @@ class Wiring:
                 raise ConfigError(
                     f"the classifier knows no such task; {suggestion(task, known)}", key=child_key(f"{key}.tasks", task)
                 )
+            strategy = self._stage("strategy", settings.strategy, key)
             usual = self._stages(settings, TaskSettings(), key)
             by_task = {
                 task: self._stages(settings, own, child_key(f"{key}.tasks", task))
                 for task, own in settings.tasks.items()
             }
-            self._host.agents[name] = Profile(name, settings, prompt.strip(), classifier, usual, by_task)
+            self._host.agents[name] = Profile(name, settings, prompt.strip(), classifier, strategy, usual, by_task)
 
     def _stages(self, agent: AgentSettings, task: TaskSettings, key: str) -> Stages:
         chosen = agent.for_task(task)
-        for setting, models in (("model", [chosen.model]), ("fallbacks", chosen.fallbacks)):
+        for setting, models in (("model", {chosen.model} - {AUTO}), ("fallbacks", chosen.fallbacks)):
             with self._config.blamed(f"{key}.{setting}"):
                 for model in models:
                     self._host.models.require(model)
@@ -101,7 +81,7 @@ class Wiring:
 
     def _stage(self, role: str, name: str, key: str) -> Any:
         with self._config.blamed(f"{key}.{role}"):
-            return self._build(f"{role}s", self._config.stage(f"{role}s", name))
+            return self._host.component(role, name)
 
     def _people(self) -> None:
         host, channels = self._host, self.channels.values()
@@ -123,6 +103,8 @@ class Wiring:
                     raise PluginError(plugin, str(error)) from None
         host.engine = Engine(
             providers=providers,
+            models=host.models,
+            strategies={name: host.component("strategy", name) for name in self._strategy_names()},
             tools=host.tools,
             context=listed("sixgate_context", host=host),
             approvers=listed("sixgate_approvers", host=host),
@@ -134,9 +116,13 @@ class Wiring:
             redact=config.redact,
         )
 
+    def _strategy_names(self) -> list[str]:
+        """A session can switch to any that has a table or needs none."""
+        return list({**self._config.components["strategy"], **self._registry.named("sixgate_strategies")})
+
     def _services(self) -> list[tuple[str, Service]]:
         offered = self._registry.listed("sixgate_services", host=self._host)
-        services = [(key, built) for key, built in self.built.items() if isinstance(built, Service)]
+        services = [(key, built) for key, built in self._host.built.items() if isinstance(built, Service)]
         return services + [(type(service).__name__, service) for service in offered]
 
     def _check_prices(self) -> None:

@@ -17,6 +17,9 @@ class Inbox(Protocol):
         On `StoreError` none was taken; offer them again later. Repeats are dropped.
         """
 
+    async def rate(self, session: SessionKey, sender: str, shown_as: str, *, good: bool, private: bool) -> None:
+        """Pass on a reaction to the message for which `send` returned `shown_as`, in any thread of the chat."""
+
     def alive(self) -> None:
         """Report real progress, such as a completed poll. Health and the restart backoff go by it."""
 

@@ -18,10 +18,11 @@ from sixgate.gateway.extend.parts import (
     Command,
     ContextSource,
     DelegationRule,
+    Forgetter,
     Service,
     ToolSource,
 )
-from sixgate.gateway.pipeline.stages import Assembler, Classifier, Learner, Router, Scorer, Transport
+from sixgate.gateway.pipeline.stages import Assembler, Classifier, ContextStrategy, Learner, Router, Scorer, Transport
 from sixgate.gateway.tools.tool import Tool
 
 if TYPE_CHECKING:
@@ -61,6 +62,11 @@ def sixgate_scorers() -> Mapping[str, Callable[..., Scorer]]:
 @hookspec
 def sixgate_learners() -> Mapping[str, Callable[..., Learner]]:
     """Factories by kind, for `[learners.NAME]` and an agent's `learner`."""
+
+
+@hookspec
+def sixgate_strategies() -> Mapping[str, Callable[..., ContextStrategy]]:
+    """Factories by kind, for `[strategies.NAME]` and an agent's `strategy`. Their settings all need defaults."""
 
 
 @hookspec
@@ -106,6 +112,11 @@ def sixgate_context(host: "Host") -> Iterable[ContextSource]:
 @hookspec
 def sixgate_commands(host: "Host") -> Iterable[Command]:
     """Chat commands."""
+
+
+@hookspec
+def sixgate_forgetters(host: "Host") -> Iterable[Forgetter]:
+    """Functions that erase all that the plugin keeps about a person."""
 
 
 @hookspec

@@ -1,19 +1,26 @@
 """What the gateway lends to plugins."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sixgate.gateway.access.people import People
+from sixgate.gateway.access.rights import UNLIMITED
 from sixgate.gateway.control import ControlHandler
+from sixgate.gateway.errors import ConfigError
 from sixgate.gateway.events import Events
 from sixgate.gateway.extend.parts import Command
+from sixgate.gateway.history import Conversation
 from sixgate.gateway.http import Http
-from sixgate.gateway.pipeline.models import Catalog
+from sixgate.gateway.messages import Incoming
+from sixgate.gateway.pipeline.models import Catalog, Model
 from sixgate.gateway.pipeline.profile import Profile
+from sixgate.gateway.pipeline.values import Outcome
 from sixgate.gateway.store.database import Database
+from sixgate.gateway.store.meter import UnstoredJournal
 from sixgate.gateway.store.spending import Spending
 from sixgate.gateway.tools.toolbox import Toolbox
 from sixgate.gateway.turn.engine import Engine
+from sixgate.gateway.turn.generate import generate
 from sixgate.gateway.turn.loop import delegate
 from sixgate.gateway.turn.state import Turn
 
@@ -21,6 +28,8 @@ if TYPE_CHECKING:
     from sixgate.gateway.config.load import Config
 
 T = TypeVar("T")
+
+OWN_SENDER = "sixgate:itself"
 
 
 class Host:
@@ -41,11 +50,43 @@ class Host:
         self.commands: dict[str, Command] = {}
         self.controls: dict[str, ControlHandler] = {}
         """Endpoints of the private socket, by name. Add one at start, and reach it with `connect_to_daemon`."""
+        self.built: dict[str, Any] = {}
+        """Every stage, provider and channel, by its key in the config."""
+        self._building: set[str] = set()
 
     def section(self, name: str, kind: type[T]) -> T:
         """A section that was declared in `sixgate_sections`, with its defaults if the config leaves it out."""
         return self.config.section(name, kind)
 
+    def component(self, role: str, name: str) -> Any:
+        """The one object for a stage or strategy that the config can name, for a factory that wraps another."""
+        component = self.config.component(role, name)
+        if component.key not in self.built:
+            if component.key in self._building:
+                raise ConfigError("it wraps itself", key=component.key)
+            self._building.add(component.key)
+            self.built[component.key] = component.build(self)
+        return self.built[component.key]
+
     async def delegate(self, turn: Turn, agent: str, task: str) -> str:
         """From within a tool, have another agent do a task, on the caller's rights and budget. Raises `Refused`."""
         return await delegate(self.engine, turn, self.agents[agent], task)
+
+    async def generate(self, payer: Turn | Outcome, model: Model, system: str, text: str, *, output_tokens: int) -> str:
+        """One metered call beside the conversation, such as a summary. Raises `ModelError` or `Refused`.
+
+        A turn pays with its sender's rights and budget. For a finished turn's outcome, its agent and the daemon pay.
+        """
+        if isinstance(payer, Turn):
+            return await generate(self.engine, payer, model, system, text, output_tokens)
+        origin = Incoming(id=payer.turn, session=payer.session, sender=OWN_SENDER, text=text, sent_at=self.now())
+        async with UnstoredJournal(self.store) as journal:
+            turn = Turn(
+                id=payer.turn,
+                origin=origin,
+                agent=self.agents[payer.agent],
+                rights=UNLIMITED,
+                conversation=Conversation(),
+                journal=journal,
+            )
+            return await generate(self.engine, turn, model, system, text, output_tokens)

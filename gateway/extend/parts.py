@@ -8,14 +8,15 @@ from typing import Literal, NamedTuple, Protocol, runtime_checkable
 import trio
 
 from sixgate.gateway.access.rights import Rights
-from sixgate.gateway.history import Conversation, ToolCall
+from sixgate.gateway.history import Conversation, Exchange, ToolCall
 from sixgate.gateway.messages import Incoming
+from sixgate.gateway.pipeline.values import TurnRecord
 from sixgate.gateway.tools.tool import JsonObject, Tool
 from sixgate.gateway.turn.state import Turn
 
 
 class ContextSource:
-    """Adds to what the model is told. Override either method; one that fails or is slow is left out of that turn."""
+    """Adds to what the model is told. Override any method; one that fails or is slow is left out of that turn."""
 
     async def instructions(self, turn: Turn) -> str:
         """For the system prompt. Keep it the same from turn to turn, or prompt caches miss."""
@@ -24,6 +25,13 @@ class ContextSource:
     async def notes(self, turn: Turn) -> str:
         """For this message only, and stored with it."""
         return ""
+
+    async def summarised(self, turn: Turn, summary: str, exchanges: Sequence[Exchange]) -> None:
+        """A context strategy has replaced these exchanges, and any earlier summary, by a summary."""
+
+
+Forgetter = Callable[[str], Awaitable[None]]
+"""Is given the person, as `platform:id`."""
 
 
 @runtime_checkable
@@ -78,6 +86,18 @@ class CommandCall(Protocol):
     @property
     def conversation(self) -> Conversation:
         """Only for a command that is not `immediate`."""
+
+    def turn(self) -> Turn:
+        """A turn with no message yet, on which to pay for model calls. Only for a command that is not `immediate`."""
+
+    async def last_turn(self) -> TurnRecord | None:
+        """The turn whose reply the command replies to; else the sender's latest in this session."""
+
+    async def rate(self, *, good: bool) -> bool:
+        """Give the sender's verdict on `last_turn` to its learner. False if there is none, or they have rated it."""
+
+    async def retry(self) -> bool:
+        """Have the session's latest question answered anew, in place of this command's reply, if there is one."""
 
     async def decide(self, code: str, *, approved: bool) -> str:
         """Answer a question about a tool call, if the sender may; returns the call. The code can be left blank."""

@@ -76,6 +76,14 @@ class Catalog:
             self._models[model_id] = self._describe(model_id)
         return self._models[model_id]
 
+    def correct_window(self, model_id: str, tokens: int) -> None:
+        """Remember the context size that a provider stated in refusing a request."""
+        if (model := self._models.get(model_id)) and tokens < model.context_tokens:
+            self._models[model_id] = structs.replace(model, context_tokens=tokens)
+
+    def __contains__(self, model_id: str) -> bool:
+        return model_id in self._models
+
     def all(self) -> list[Model]:
         return list(self._models.values())
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import trio
 
 from sixgate.gateway.config.settings import AgentSettings, ProviderSettings
-from sixgate.gateway.pipeline.stages import Assembler, Classifier, Learner, Router, Scorer, Transport
+from sixgate.gateway.pipeline.stages import Assembler, Classifier, ContextStrategy, Learner, Router, Scorer, Transport
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,15 @@ class Stages:
     learner: Learner
 
 
-@dataclass(frozen=True)
+@dataclass
 class Profile:
+    """Its fields may be changed between turns."""
+
     name: str
     settings: AgentSettings
     prompt: str
     classifier: Classifier
+    strategy: ContextStrategy
     usual: Stages
     by_task: dict[str, Stages]
 

@@ -34,6 +34,14 @@ class Assembler(Protocol):
         """Build the prompt for one model call. Raise `Refused` if the turn cannot fit."""
 
 
+class ContextStrategy(Protocol):
+    async def compact(self, turn: "Turn", room: Room) -> None:
+        """Make `turn.conversation` fit. Called before each assembly, so be quick when there is nothing to do.
+
+        If this fails or falls short, the assembler trims.
+        """
+
+
 class Progress(Protocol):
     """Where a transport reports a reply as it arrives."""
 
@@ -64,4 +72,4 @@ class Scorer(Protocol):
 
 class Learner(Protocol):
     async def learn(self, outcome: Outcome, score: Score | None) -> None:
-        """Take an outcome in. The score is None if the scorer failed."""
+        """Take an outcome in, and again whenever a user rates it. The score is None if the scorer failed."""

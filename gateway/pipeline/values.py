@@ -1,7 +1,7 @@
 """The values that pass from stage to stage."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -12,6 +12,9 @@ from sixgate.gateway.messages import SessionKey
 from sixgate.gateway.pipeline.models import Model, Usage
 from sixgate.gateway.tools.tool import Tool
 
+if TYPE_CHECKING:
+    from sixgate.gateway.pipeline.stages import Learner
+
 
 class Classification(Struct, frozen=True):
     task: str = "chat"
@@ -19,25 +22,39 @@ class Classification(Struct, frozen=True):
     """From 0, trivial, to 1."""
 
 
+class Needs(Struct, frozen=True):
+    tools: bool = False
+    vision: bool = False
+    tokens: int = 0
+    """The whole prompt, if nothing is trimmed."""
+
+
+RuledOut = ModelFault | Literal["forbidden", "budget", "unhealthy"]
+
+
 class RouteQuery(Struct, frozen=True):
     wanted: str
-    """The `model` that the agent has for this type of task."""
+    """The session's choice by /model if the sender may choose, else the agent's for this task; or "auto"."""
     fallbacks: Sequence[str]
-    failed: Mapping[str, ModelFault | Literal["forbidden", "budget"]]
-    """The models that have failed in this turn, or that the sender's rights or budget rule out."""
+    failed: Mapping[str, RuledOut]
+    """The models that have failed in this turn, or that were proposed and ruled out."""
+    needs: Needs
+    learner: "Learner"
 
 
 class Route(Struct, frozen=True):
     model: Model
     reason: str
+    candidates: Mapping[str, str] = {}
+    """For /why: the models that were weighed, each with a few words."""
 
 
 class Room(Struct, frozen=True):
-    """What an assembler has to fit a prompt into."""
+    """What there is to fit into: for an assembler the prompt without its tools, for a strategy the conversation."""
 
     model: Model
     tokens: int
-    """The window, less the tools and the reserve for the reply."""
+    """In the units of `estimate_tokens`."""
 
 
 class Prompt(Struct, frozen=True):
@@ -80,6 +97,7 @@ class Outcome(Struct, kw_only=True, omit_defaults=True):
     classification: Classification
     model: str
     reason: str
+    candidates: Mapping[str, str] = {}
     answer: str = ""
     finish: Finish = "stop"
     fault: ModelFault | None = None
@@ -96,3 +114,18 @@ class Score(Struct, frozen=True):
     value: float
     """From 0, a failure, to 1."""
     reason: str = ""
+    source: Literal["outcome", "judge", "user"] = "outcome"
+    """An outcome shows only whether a turn worked. A judge or a user can say whether the answer was good."""
+    by: str = ""
+    """The user who gave it."""
+
+
+class TurnRecord(Struct, frozen=True):
+    """What is kept of how a turn was answered."""
+
+    question: str
+    outcomes: list[Outcome]
+    """In the order tried, without their question and answer."""
+    score: Score | None = None
+    """Of the last outcome, once the scorer has finished."""
+    votes: dict[str, bool] = {}

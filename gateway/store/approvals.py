@@ -48,7 +48,7 @@ def close(sql: Sql, code: str) -> bool:
 
 
 def recent_senders(sql: Sql, session: int) -> set[str]:
-    rows = sql.execute("SELECT sender FROM exchanges WHERE session = ? ORDER BY seq DESC LIMIT 20", (session,))
+    rows = sql.execute("SELECT sender FROM exchanges WHERE session = ? ORDER BY id DESC LIMIT 20", (session,))
     return {sender for (sender,) in rows}
 
 

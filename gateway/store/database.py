@@ -1,5 +1,6 @@
 """What every store offers: operations, each a plain function of SQL that runs in one transaction."""
 
+import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +14,8 @@ from sixgate.gateway.timing import Backoff
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 Migrations = Sequence[Sequence[str]]
+
+log = logging.getLogger(__name__)
 
 
 class Rows(Protocol):
@@ -79,3 +82,15 @@ class Database(ABC):
                     "INSERT INTO versions VALUES (?1, ?2) ON CONFLICT (namespace) DO UPDATE SET version = ?2",
                     (namespace, len(migrations)),
                 )
+
+
+def run_plugin_writes(sql: Sql, writes: Sequence[Callable[[Sql], object]]) -> None:
+    """A plugin's faulty write costs that write, not the transaction that it joins."""
+    for write in writes:
+        sql.execute("SAVEPOINT plugin")
+        try:
+            write(sql)
+        except Exception:
+            log.exception("the write %r failed and was left out of its turn", write)
+            sql.execute("ROLLBACK TO plugin")
+        sql.execute("RELEASE plugin")

@@ -54,19 +54,19 @@ def first_time(sql: Sql, scope: str, id: str, now: float) -> bool:
     return sql.execute("INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT DO NOTHING", (scope, id, int(now))).rowcount > 0
 
 
-def open_session(sql: Sql, channel: str, key: SessionKey) -> tuple[int, int]:
+def open_session(sql: Sql, channel: str, key: SessionKey, private: bool) -> tuple[int, int]:
     """The session's id and the next of its sequence numbers."""
     [(session, seq)] = sql.execute(
-        """INSERT INTO sessions (channel, chat, thread, received) VALUES (?, ?, ?, 1)
+        """INSERT INTO sessions (channel, chat, thread, private, received) VALUES (?, ?, ?, ?, 1)
         ON CONFLICT (channel, chat, thread) DO UPDATE SET received = sessions.received + 1 RETURNING id, received""",
-        (channel, key.chat, key.thread),
+        (channel, key.chat, key.thread, private),
     ).fetchall()
     return session, seq
 
 
 def _accept(sql: Sql, channel: str, admitted: Admitted, queue_size: int, now: float) -> Accepted:
     message = admitted.message
-    session, seq = open_session(sql, channel, message.session)
+    session, seq = open_session(sql, channel, message.session, message.private)
 
     def tell(text: str) -> None:
         outbox.add(sql, session, outbox.Reply(text, "failure", (message.id,), int(now)))

@@ -12,6 +12,7 @@ class Reply(Struct, frozen=True):
     kind: ReplyKind
     answers: tuple[str, ...]
     at: int
+    turn: int | None = None
 
 
 class Delivery(Struct, frozen=True):
@@ -37,11 +38,19 @@ def first(sql: Sql, session: int) -> Delivery | None:
     return None
 
 
-def mark_sent(sql: Sql, delivery: Delivery, parts_sent: int) -> None:
-    sql.execute(
-        "UPDATE outbox SET parts_sent = ? WHERE session = ? AND number = ?",
-        (parts_sent, delivery.session, delivery.number),
-    )
+def mark_sent(sql: Sql, delivery: Delivery, part: int, parts: int, shown_as: str) -> None:
+    if delivery.reply.turn is not None:
+        sql.execute(
+            "UPDATE turns SET shown_as = shown_as || ? || ' ' WHERE session = ? AND seq = ?",
+            (shown_as, delivery.session, delivery.reply.turn),
+        )
+    if part + 1 == parts:
+        remove(sql, delivery)
+    else:
+        sql.execute(
+            "UPDATE outbox SET parts_sent = ? WHERE session = ? AND number = ?",
+            (part + 1, delivery.session, delivery.number),
+        )
 
 
 def remove(sql: Sql, delivery: Delivery) -> None:

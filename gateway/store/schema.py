@@ -11,8 +11,8 @@ MIGRATIONS = [
             thread TEXT NOT NULL,
             received INTEGER NOT NULL DEFAULT 0,
             epoch INTEGER NOT NULL DEFAULT 0,
-            window_start INTEGER NOT NULL DEFAULT 0,
-            choices BLOB NOT NULL DEFAULT x'7b7d',
+            private INTEGER NOT NULL,
+            conversation BLOB NOT NULL DEFAULT x'7b7d',
             UNIQUE (channel, chat, thread)
         )""",
         # What must happen once. Ids, not a high-water mark: a platform's numbering can start again lower.
@@ -45,16 +45,28 @@ MIGRATIONS = [
             step BLOB NOT NULL,
             PRIMARY KEY (session, path)
         ) WITHOUT ROWID""",
+        # Ids are never used twice, so a reader can follow the table by id.
         """CREATE TABLE exchanges (
-            id INTEGER PRIMARY KEY,
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            session INTEGER NOT NULL,
+            sender TEXT NOT NULL,
+            at INTEGER NOT NULL,
+            tokens INTEGER NOT NULL,
+            messages BLOB NOT NULL
+        )""",
+        "CREATE INDEX exchanges_by_session ON exchanges (session, id)",
+        # How each recent turn was answered. `shown_as` lists the platform's ids of its reply, each between spaces.
+        """CREATE TABLE turns (
             session INTEGER NOT NULL,
             seq INTEGER NOT NULL,
             sender TEXT NOT NULL,
             at INTEGER NOT NULL,
-            tokens INTEGER NOT NULL,
-            messages BLOB NOT NULL,
-            UNIQUE (session, seq)
-        )""",
+            exchange INTEGER,
+            shown_as TEXT NOT NULL DEFAULT ' ',
+            score BLOB,
+            record BLOB NOT NULL,
+            PRIMARY KEY (session, seq)
+        ) WITHOUT ROWID""",
         """CREATE TABLE outbox (
             session INTEGER NOT NULL,
             number INTEGER NOT NULL,

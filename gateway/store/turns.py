@@ -1,27 +1,22 @@
 """Operations of a turn: claim its messages, record its steps, finish it."""
 
-import logging
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-import msgspec
 from msgspec import Struct
 
 from sixgate.gateway.errors import SixgateError
-from sixgate.gateway.history import Conversation, Exchange, Message
+from sixgate.gateway.history import Conversation, Exchange
 from sixgate.gateway.messages import Incoming, SessionKey
-from sixgate.gateway.store import inbox, outbox
-from sixgate.gateway.store.database import Sql
-
-log = logging.getLogger(__name__)
+from sixgate.gateway.pipeline.values import TurnRecord
+from sixgate.gateway.store import conversations, inbox, outbox, records
+from sixgate.gateway.store.database import Sql, run_plugin_writes
 
 SUSPECT_AFTER = 3
 """Crashes that a message may be present at before it is tried alone."""
 _MOST_MESSAGES = 20
 _MOST_BYTES = 16_000
-
-_decode_messages = msgspec.json.Decoder(tuple[Message, ...]).decode
 
 
 class LeaseLost(SixgateError):
@@ -57,8 +52,10 @@ class Ending(Struct, frozen=True):
     sender: str
     reply: outbox.Reply | None
     exchange: Exchange | None
-    window_start: int
-    choices: dict[str, str]
+    """The turn's own, which is also in the conversation."""
+    conversation: Conversation
+    new_exchanges: list[Exchange]
+    record: TurnRecord | None
     plugin_writes: Sequence[Callable[[Sql], object]] = ()
     set_aside: bool = False
 
@@ -128,15 +125,10 @@ def _next_turn(rows: list[_Row]) -> list[_Row]:
 
 
 def _load(sql: Sql, session: int) -> tuple[int, Conversation]:
-    [(epoch, window_start, choices)] = sql.execute(
-        "UPDATE sessions SET epoch = epoch + 1 WHERE id = ? RETURNING epoch, window_start, choices", (session,)
+    [(epoch,)] = sql.execute(
+        "UPDATE sessions SET epoch = epoch + 1 WHERE id = ? RETURNING epoch", (session,)
     ).fetchall()
-    rows = sql.execute(
-        "SELECT seq, messages, tokens FROM exchanges WHERE session = ? AND seq >= ? ORDER BY seq",
-        (session, window_start),
-    )
-    exchanges = [Exchange(seq, _decode_messages(messages), tokens) for seq, messages, tokens in rows]
-    return epoch, Conversation(exchanges, msgspec.json.decode(choices))
+    return epoch, conversations.load(sql, session)
 
 
 def record(sql: Sql, lease: Lease, path: str, step: bytes) -> None:
@@ -160,23 +152,17 @@ def release(sql: Sql, lease: Lease) -> None:
 
 def finish(sql: Sql, lease: Lease, ending: Ending, has_steps: bool) -> outbox.Delivery | None:
     session = lease.session
-    updated = sql.execute(
-        "UPDATE sessions SET window_start = ?, choices = ? WHERE id = ? AND epoch = ?",
-        (ending.window_start, msgspec.json.encode(ending.choices), session, lease.epoch),
-    )
-    if not updated.rowcount:
+    if not conversations.save(sql, session, lease.epoch, ending.conversation, ending.new_exchanges):
         raise LeaseLost(f"session {session} was claimed again")
-    if exchange := ending.exchange:
-        sql.execute(
-            "INSERT INTO exchanges (session, seq, sender, at, tokens, messages) VALUES (?, ?, ?, ?, ?, ?)",
-            (
-                session,
-                exchange.seq,
-                ending.sender,
-                int(ending.at),
-                exchange.tokens,
-                msgspec.json.encode(exchange.messages),
-            ),
+    if ending.record:
+        records.add(
+            sql,
+            session,
+            lease.turn,
+            ending.sender,
+            ending.at,
+            ending.exchange.id if ending.exchange else None,
+            ending.record,
         )
     if ending.set_aside:
         sql.execute(
@@ -188,17 +174,5 @@ def finish(sql: Sql, lease: Lease, ending: Ending, has_steps: bool) -> outbox.De
     if has_steps:
         sql.execute("DELETE FROM steps WHERE session = ?", (session,))
         sql.execute("DELETE FROM approvals WHERE session = ?", (session,))
-    for write in ending.plugin_writes:
-        _try_write(sql, write)
+    run_plugin_writes(sql, ending.plugin_writes)
     return outbox.add(sql, session, ending.reply) if ending.reply else None
-
-
-def _try_write(sql: Sql, write: Callable[[Sql], object]) -> None:
-    """A plugin's faulty write costs that write, not the reply."""
-    sql.execute("SAVEPOINT plugin")
-    try:
-        write(sql)
-    except Exception:
-        log.exception("the write %r failed and was left out of its turn", write)
-        sql.execute("ROLLBACK TO plugin")
-    sql.execute("RELEASE plugin")

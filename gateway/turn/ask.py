@@ -1,29 +1,21 @@
-"""Getting one answer from some model: route, assemble, call, and on failure retry or route again."""
+"""Getting one answer from some model: route, assemble and call, and on failure route again."""
 
-import logging
 from collections.abc import Sequence
-from typing import Literal
 
 import trio
 
-from sixgate.gateway.errors import ModelError, ModelFault, Refused, SixgateError
-from sixgate.gateway.history import Message, well_formed
+from sixgate.gateway.config.settings import AUTO
+from sixgate.gateway.errors import ModelError, Refused, SixgateError
+from sixgate.gateway.history import UserMessage, message_tokens
 from sixgate.gateway.pipeline.models import Model
-from sixgate.gateway.pipeline.values import Completion, ModelRequest, Outcome, Room, RouteQuery
-from sixgate.gateway.text import estimate_tokens, message_tokens
-from sixgate.gateway.timing import Backoff
+from sixgate.gateway.pipeline.values import Completion, Needs, Outcome, Route, RouteQuery, RuledOut
 from sixgate.gateway.tools.tool import Tool
+from sixgate.gateway.turn.assembly import assemble, learn_from_overflow, learn_from_usage
 from sixgate.gateway.turn.engine import STAGE_SECONDS, Engine
-from sixgate.gateway.turn.model_call import ModelCall, OverBudget
+from sixgate.gateway.turn.model_call import OverBudget, call_model
 from sixgate.gateway.turn.state import Turn
 
-log = logging.getLogger(__name__)
-
-_WORTH_RETRYING = ("unavailable", "rate_limit", "timeout", "broken")
-_LONGEST_WAIT = 60
-_SHRINKS = 3
-_LEAST_PROMPT = 4000
-_ASSEMBLER_SECONDS = 900  # it may call a model to summarise
+_OVERFLOWS = 3
 
 
 class Asker:
@@ -31,17 +23,17 @@ class Asker:
 
     def __init__(self, engine: Engine, turn: Turn, tools: Sequence[Tool]) -> None:
         self._engine, self._turn, self._tools = engine, turn, tools
-        self._stages = turn.agent.stages(turn.classification.task)
         self._chosen: tuple[Model, Outcome] | None = None
-        self._failed: dict[str, ModelFault | Literal["forbidden", "budget"]] = {}
-        self._calls = 0
+        self._failed: dict[str, RuledOut] = {}
+        self._resting: list[Route] = []
 
     async def ask(self, *, may_call_tools: bool) -> Completion:
         failure: SixgateError = Refused("There is no model that you may use for this.")
-        while chosen := self._chosen or await self._choose():
-            model, outcome = self._chosen = chosen
+        while self._chosen or await self._choose():
+            assert self._chosen
+            model, outcome = self._chosen
             try:
-                return await self._ask_with_retries(model, outcome, may_call_tools)
+                return await self._ask_within_window(model, outcome, may_call_tools)
             except ModelError as error:
                 failure, self._failed[model.id], outcome.fault = error, error.fault, error.fault
             except OverBudget as error:
@@ -49,89 +41,60 @@ class Asker:
             self._chosen = None
         raise failure
 
-    async def _choose(self) -> tuple[Model, Outcome] | None:
-        """The router proposes; rights are checked here, so that no router can get round them."""
-        turn, stages, rights = self._turn, self._stages, self._turn.rights
-        query = RouteQuery(stages.model, stages.fallbacks, self._failed)
+    async def _choose(self) -> bool:
+        route = await self._healthy_route()
+        if route is None and self._resting:  # a model in trouble is still better than none
+            route = self._resting.pop(0)
+        if route:
+            self._turn.outcome = outcome = self._turn.new_outcome(route)
+            self._turn.outcomes.append(outcome)
+            self._chosen = route.model, outcome
+        return route is not None
+
+    async def _healthy_route(self) -> Route | None:
+        """The router proposes. Rights and health are checked here, so that they hold under any router."""
+        turn = self._turn
+        stages = turn.agent.stages(turn.classification.task)
+        query = RouteQuery(self._wanted(stages.model), stages.fallbacks, self._failed, self._needs(), stages.learner)
         while True:
             with trio.fail_after(STAGE_SECONDS):
                 route = await stages.router.route(turn, query)
             if route is None or route.model.id in self._failed:
                 return None
-            model = route.model
-            if rights.models.permits(model.id) and model.tier <= rights.max_tier:
-                break
-            self._failed[model.id] = "forbidden"
-        outcome = Outcome(
-            turn=turn.id,
-            session=turn.origin.session,
-            sender=turn.origin.sender,
-            agent=turn.agent.name,
-            question=turn.text,
-            classification=turn.classification,
-            model=model.id,
-            reason=route.reason,
-        )
-        turn.outcome = outcome
-        turn.outcomes.append(outcome)
-        return model, outcome
+            if not turn.rights.may_use(route.model):
+                self._failed[route.model.id] = "forbidden"
+            elif not self._engine.health.admits(route.model.id):
+                self._failed[route.model.id] = "unhealthy"
+                self._resting.append(route)
+            else:
+                return route
 
-    async def _ask_with_retries(self, model: Model, outcome: Outcome, may_call_tools: bool) -> Completion:
-        settings = self._engine.providers[model.provider].settings
-        deadline = trio.current_time() + settings.total_seconds
-        backoff, retries, shrinks = Backoff(first=0.5, cap=8), settings.retries, _SHRINKS
-        request, tokens = await self._assemble(model, may_call_tools)
+    def _wanted(self, usual: str) -> str:
+        chosen = self._turn.conversation.choices.get("model", AUTO)
+        return chosen if self._turn.rights.choose_model and chosen in self._engine.models else usual
+
+    def _needs(self) -> Needs:
+        turn = self._turn
+        vision = any(type(message) is UserMessage and message.images for message in turn.messages)
+        return Needs(bool(self._tools), vision, turn.conversation.tokens + message_tokens(turn.messages))
+
+    async def _ask_within_window(self, model: Model, outcome: Outcome, may_call_tools: bool) -> Completion:
+        engine, turn = self._engine, self._turn
+        overflows = 0
         while True:
-            self._calls += 1
+            request, estimate = await assemble(engine, turn, model, self._tools, may_call_tools)
             try:
-                return await ModelCall(self._engine, self._turn, outcome, self._calls).make(request, tokens, deadline)
+                likely = int(estimate * max(turn.conversation.token_ratio, 1))
+                completion = await call_model(
+                    engine, turn, outcome, request, min(likely, max(estimate, model.context_tokens))
+                )
             except ModelError as error:
-                log.warning("%s: %s failed (%s): %s", outcome.session, model.id, error.fault, error)
-                wait = error.retry_after or 0
-                if error.fault == "overflow" and shrinks:  # the window is smaller than we were told
-                    shrinks -= 1
-                    request, tokens = await self._assemble(model, may_call_tools, at_most=tokens * 6 // 10)
-                elif (
-                    error.fault in _WORTH_RETRYING
-                    and retries
-                    and wait < min(_LONGEST_WAIT, deadline - trio.current_time())
-                ):
-                    retries -= 1
-                    await backoff.wait(wait)
-                else:
+                overflows += 1
+                if error.fault != "overflow" or overflows > _OVERFLOWS:
                     raise
-
-    async def _assemble(
-        self, model: Model, may_call_tools: bool, at_most: float = float("inf")
-    ) -> tuple[ModelRequest, int]:
-        """The request and its size, which is counted here so that budgets hold whatever the assembler does."""
-        turn, agent, rights = self._turn, self._turn.agent.settings, self._turn.rights
-        tools = self._tools if model.tools else ()
-        tool_tokens = sum([tool.tokens for tool in tools])
-        output = min(agent.output_tokens, rights.output_tokens, model.context_tokens // 4)
-        output = min(output, model.output_tokens or output)
-        permitted = min(rights.context_tokens, at_most)
-        # A prompt as large as the hourly allowance could never be paid for, so history is trimmed well before that.
-        hourly = min(rights.tokens_per_hour, agent.tokens_per_hour, self._engine.budget.tokens_per_hour)
-        history_cap = max(hourly / 2, _LEAST_PROMPT)
-        room = Room(model, int(min(model.context_tokens - output, permitted, history_cap)) - tool_tokens)
-        with trio.fail_after(_ASSEMBLER_SECONDS):
-            prompt = await self._stages.assembler.assemble(turn, room)
-
-        messages: list[Message] = []
-        tokens = tool_tokens + estimate_tokens(prompt.system) + message_tokens(prompt.current)
-        for exchange in prompt.history:
-            messages += exchange.messages
-            tokens += exchange.tokens
-        if tokens > rights.context_tokens:
-            raise Refused("This conversation is longer than your level allows. Start a new one with /new.")
-        request = ModelRequest(
-            model=model,
-            system=prompt.system,
-            messages=well_formed((*messages, *prompt.current)),
-            tools=tools,
-            may_call_tools=may_call_tools,
-            output_tokens=int(output),
-            inference=agent.inference,
-        )
-        return request, tokens
+                model = learn_from_overflow(engine, turn, request, estimate, error)
+                self._chosen = model, outcome
+            else:
+                learn_from_usage(turn, estimate, completion.usage)
+                turn.conversation.last_model = model.id
+                return completion

@@ -1,12 +1,15 @@
 """What all turns share."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sixgate.gateway.config.settings import Budget, SafetySettings
 from sixgate.gateway.events import Events
 from sixgate.gateway.extend.parts import Approver, ContextSource, DelegationRule
+from sixgate.gateway.pipeline.health import Health
+from sixgate.gateway.pipeline.models import Catalog
 from sixgate.gateway.pipeline.profile import Provider
+from sixgate.gateway.pipeline.stages import ContextStrategy
 from sixgate.gateway.tools.toolbox import Toolbox
 
 STAGE_SECONDS = 10
@@ -16,6 +19,9 @@ STAGE_SECONDS = 10
 @dataclass(frozen=True, kw_only=True)
 class Engine:
     providers: Mapping[str, Provider]
+    models: Catalog
+    health: Health = field(default_factory=Health)
+    strategies: Mapping[str, ContextStrategy]
     tools: Toolbox
     context: Sequence[ContextSource]
     approvers: Sequence[Approver]

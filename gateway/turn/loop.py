@@ -1,5 +1,6 @@
 """The turn loop: ask the model, run the tools that it wants, and repeat until it answers."""
 
+import dataclasses
 import itertools
 import logging
 
@@ -7,7 +8,7 @@ import trio
 from msgspec import structs
 
 from sixgate.gateway.errors import Refused
-from sixgate.gateway.history import AssistantMessage, Conversation, UserMessage
+from sixgate.gateway.history import AssistantMessage, UserMessage
 from sixgate.gateway.pipeline.profile import Profile
 from sixgate.gateway.pipeline.values import Classification, Completion
 from sixgate.gateway.turn.ask import Asker
@@ -112,7 +113,7 @@ async def delegate(engine: Engine, caller: Turn, agent: Profile, task: str) -> s
         origin=structs.replace(caller.origin, text=task),
         agent=agent,
         rights=caller.rights,
-        conversation=Conversation(history),
+        conversation=dataclasses.replace(caller.conversation, exchanges=history, choices={}),
         journal=caller.journal,
         outcomes=caller.outcomes,
         path=f"{caller.path}/",

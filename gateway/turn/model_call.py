@@ -1,5 +1,6 @@
-"""One attempt at one model: paid for in advance, within the provider's cap, and on a deadline."""
+"""Calling one model. Each attempt is paid for in advance, within the provider's cap, and on a deadline."""
 
+import logging
 from math import inf
 
 import trio
@@ -7,14 +8,19 @@ from msgspec import structs
 
 from sixgate.gateway.access.budgets import Bid, limits_of, refusal
 from sixgate.gateway.errors import HttpError, ModelError, Refused
+from sixgate.gateway.history import message_tokens
 from sixgate.gateway.pipeline.models import Usage
 from sixgate.gateway.pipeline.profile import Provider
 from sixgate.gateway.pipeline.values import Completion, ModelRequest, Outcome
-from sixgate.gateway.text import estimate_tokens, message_tokens
+from sixgate.gateway.text import estimate_tokens
 from sixgate.gateway.timing import Backoff
 from sixgate.gateway.turn.engine import Engine
 from sixgate.gateway.turn.state import Turn
 
+log = logging.getLogger(__name__)
+
+_WORTH_RETRYING = ("unavailable", "rate_limit", "timeout", "broken")
+_LONGEST_WAIT = 60
 _WAIT_FOR_OTHERS_SECONDS = 120
 
 
@@ -22,11 +28,37 @@ class OverBudget(Refused):
     """The call does not fit a limit. A cheaper model's might."""
 
 
-class ModelCall:
+async def call_model(engine: Engine, turn: Turn, outcome: Outcome, request: ModelRequest, tokens: int) -> Completion:
+    """Call one model, with retries, adding what that uses to `outcome`. `tokens` is the size of the prompt."""
+    model = request.model
+    settings = engine.providers[model.provider].settings
+    deadline = trio.current_time() + settings.total_seconds
+    backoff, retries = Backoff(first=0.5, cap=8), settings.retries
+    while True:
+        try:
+            completion = await _Attempt(engine, turn, outcome).make(request, tokens, deadline)
+        except ModelError as error:
+            log.warning("%s: %s failed (%s): %s", outcome.session, model.id, error.fault, error)
+            engine.health.failed(model.id, error.fault)
+            wait = error.retry_after or 0
+            if (
+                error.fault not in _WORTH_RETRYING
+                or not retries
+                or wait >= min(_LONGEST_WAIT, deadline - trio.current_time())
+            ):
+                raise
+            retries -= 1
+            await backoff.wait(wait)
+        else:
+            engine.health.succeeded(model.id)
+            return completion
+
+
+class _Attempt:
     """Also the `Progress` that the transport reports to."""
 
-    def __init__(self, engine: Engine, turn: Turn, outcome: Outcome, number: int) -> None:
-        self._engine, self._turn, self._outcome, self._number = engine, turn, outcome, number
+    def __init__(self, engine: Engine, turn: Turn, outcome: Outcome) -> None:
+        self._engine, self._turn, self._outcome = engine, turn, outcome
         self._scope = trio.CancelScope()
         self._started_writing = False
 
@@ -85,7 +117,7 @@ class ModelCall:
 
     async def _metered(self, provider: Provider, request: ModelRequest, held: Bid) -> Completion:
         turn, outcome, model = self._turn, self._outcome, request.model
-        component = f"{turn.agent.name}:llm:{self._number}"
+        component = f"{turn.agent.name}:llm:{next(turn.call_numbers)}"
         began, used = trio.current_time(), None
         try:
             with self._engine.events.span("llm_request", component, outcome.session, turn.id, model=model.id) as span:

@@ -1,12 +1,14 @@
 """A turn in progress, as stages, tools and context sources see it."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from sixgate.gateway.access.rights import Rights
 from sixgate.gateway.history import Conversation, Message
 from sixgate.gateway.messages import Incoming
-from sixgate.gateway.pipeline.values import Classification, Outcome
+from sixgate.gateway.pipeline.values import Classification, Outcome, Route
 from sixgate.gateway.turn.draft import Draft
 from sixgate.gateway.turn.journal import Journal
 
@@ -33,6 +35,7 @@ class Turn:
     """One for each model tried, by this turn and by its delegates."""
     outcome: Outcome | None = None
     """That of the model now serving this turn."""
+    call_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
     draft: Draft = field(default_factory=Draft)
     path: str = ""
     """Where this turn's steps go in the journal. A tool is given the turn with its own call's path."""
@@ -44,3 +47,16 @@ class Turn:
     @property
     def text(self) -> str:
         return self.origin.text
+
+    def new_outcome(self, route: Route) -> Outcome:
+        return Outcome(
+            turn=self.id,
+            session=self.origin.session,
+            sender=self.origin.sender,
+            agent=self.agent.name,
+            question=self.text,
+            classification=self.classification,
+            model=route.model.id,
+            reason=route.reason,
+            candidates=route.candidates,
+        )

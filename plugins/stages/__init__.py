@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from sixgate.gateway import Assembler, Classifier, ContextSource, Learner, Router, Scorer, hookimpl
-from sixgate.plugins.stages.assembler import BudgetAssembler
+from sixgate.gateway import Assembler, Classifier, ContextSource, ContextStrategy, Learner, Router, Scorer, hookimpl
+from sixgate.plugins.stages.assembler import BudgetAssembler, SlidingWindow
 from sixgate.plugins.stages.classifier import HeuristicClassifier
 from sixgate.plugins.stages.clock import Clock
 from sixgate.plugins.stages.scorer import OutcomeScorer
@@ -34,6 +34,11 @@ def sixgate_scorers() -> Mapping[str, Callable[..., Scorer]]:
 @hookimpl
 def sixgate_learners() -> Mapping[str, Callable[..., Learner]]:
     return {"stats": StatsLearner}
+
+
+@hookimpl
+def sixgate_strategies() -> Mapping[str, Callable[..., ContextStrategy]]:
+    return {"window": SlidingWindow}
 
 
 @hookimpl

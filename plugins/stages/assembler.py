@@ -9,19 +9,25 @@ _KEPT_SHARE = 0.6
 _SHORTEST_RESULT = 100
 
 
+class SlidingWindow:
+    async def compact(self, turn: Turn, room: Room) -> None:
+        history = turn.conversation.tokens
+        if history > room.tokens:
+            leaving = []
+            for exchange in turn.conversation.exchanges:
+                if history > room.tokens * _KEPT_SHARE and not exchange.pinned:
+                    history -= exchange.tokens
+                    leaving.append(exchange)
+            turn.conversation.drop(leaving)
+
+
 class BudgetAssembler:
     async def assemble(self, turn: Turn, room: Room) -> Prompt:
         system = "\n\n".join(turn.instructions)
         available = room.tokens - estimate_tokens(system)
         current, used = _fitted(turn.messages, available)
         exchanges = turn.conversation.exchanges
-        history = sum([exchange.tokens for exchange in exchanges])
-        if history > available - used:
-            dropped = 0
-            while history > (available - used) * _KEPT_SHARE:
-                history -= exchanges[dropped].tokens
-                dropped += 1
-            turn.conversation.drop_oldest(dropped)
+        await SlidingWindow().compact(turn, Room(room.model, available - used))
         return Prompt(system, exchanges, current)
 
 

@@ -1,0 +1,42 @@
+"""A circuit breaker for each model."""
+
+from dataclasses import dataclass
+
+import trio
+
+from sixgate.gateway.errors import ModelFault
+
+# A user can provoke the other faults, and must not be able to take a model away from everyone.
+_WEIGHTS: dict[ModelFault, int] = {"unavailable": 1, "rate_limit": 1, "timeout": 1, "auth": 3, "billing": 3}
+_OPENS_AT = 3
+_REST_SECONDS = 30
+
+
+@dataclass(slots=True)
+class _Trouble:
+    failures: int = 0
+    rests_until: float = 0
+
+
+class Health:
+    def __init__(self) -> None:
+        self._troubles: dict[str, _Trouble] = {}
+
+    def admits(self, model: str) -> bool:
+        """Whether to call a model now. After each rest, one caller is let through to find out for the others."""
+        trouble = self._troubles.get(model)
+        if trouble is None or trouble.failures < _OPENS_AT:
+            return True
+        if trio.current_time() < trouble.rests_until:
+            return False
+        trouble.rests_until = trio.current_time() + _REST_SECONDS
+        return True
+
+    def failed(self, model: str, fault: ModelFault) -> None:
+        if fault in _WEIGHTS:
+            trouble = self._troubles.setdefault(model, _Trouble())
+            trouble.failures += _WEIGHTS[fault]
+            trouble.rests_until = trio.current_time() + _REST_SECONDS
+
+    def succeeded(self, model: str) -> None:
+        self._troubles.pop(model, None)

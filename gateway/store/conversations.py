@@ -1,0 +1,66 @@
+"""Loading and saving the part of a session that a model still sees."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Struct
+
+from sixgate.gateway.history import Conversation, Exchange, Message
+from sixgate.gateway.store.database import Sql
+
+_IDS_AT_ONCE = 100
+
+decode_messages = msgspec.json.Decoder(tuple[Message, ...]).decode
+
+
+class _Stored(Struct, omit_defaults=True):
+    """Exchanges are listed by id, so any edit of the window is one small write and leaves the exchanges as they are."""
+
+    exchanges: list[int] = []
+    pinned: list[int] = []
+    summary: str = ""
+    choices: dict[str, str] = {}
+    last_model: str = ""
+    token_ratio: float = 1.0
+
+
+def load(sql: Sql, session: int) -> Conversation:
+    """Exchanges that have been erased since are left out."""
+    [(data,)] = sql.execute("SELECT conversation FROM sessions WHERE id = ?", (session,))
+    stored = msgspec.json.decode(data, type=_Stored)
+    pinned, found = set(stored.pinned), {}
+    for start in range(0, len(stored.exchanges), _IDS_AT_ONCE):
+        ids = stored.exchanges[start : start + _IDS_AT_ONCE]
+        rows = sql.execute(
+            f"SELECT id, messages, tokens, sender, at FROM exchanges WHERE id IN ({', '.join('?' * len(ids))})", ids
+        )
+        for id, messages, tokens, sender, at in rows:
+            found[id] = Exchange(decode_messages(messages), tokens, sender, at, id in pinned, id)
+    exchanges = [found[id] for id in stored.exchanges if id in found]
+    return Conversation(exchanges, stored.summary, stored.choices, stored.last_model, stored.token_ratio)
+
+
+def unsaved(conversation: Conversation) -> list[Exchange]:
+    """Take this before the operation: one that is rolled back and run again has already given out ids."""
+    return [exchange for exchange in conversation.exchanges if not exchange.id]
+
+
+def save(sql: Sql, session: int, epoch: int, conversation: Conversation, new: Sequence[Exchange]) -> bool:
+    """Give the new exchanges their ids and store the window. False, and to be rolled back, if `epoch` is stale."""
+    for exchange in new:
+        exchange.id = sql.execute(
+            "INSERT INTO exchanges (session, sender, at, tokens, messages) VALUES (?, ?, ?, ?, ?) RETURNING id",
+            (session, exchange.sender, exchange.at, exchange.tokens, msgspec.json.encode(exchange.messages)),
+        ).fetchall()[0][0]
+    stored = _Stored(
+        [exchange.id for exchange in conversation.exchanges],
+        [exchange.id for exchange in conversation.exchanges if exchange.pinned],
+        conversation.summary,
+        conversation.choices,
+        conversation.last_model,
+        conversation.token_ratio,
+    )
+    saved = sql.execute(
+        "UPDATE sessions SET conversation = ? WHERE id = ? AND epoch = ?", (msgspec.json.encode(stored), session, epoch)
+    )
+    return saved.rowcount > 0

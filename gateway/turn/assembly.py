@@ -1,0 +1,96 @@
+"""Fitting a turn into a model's window."""
+
+import logging
+from collections.abc import Sequence
+
+import trio
+from msgspec import structs
+
+from sixgate.gateway.errors import ModelError, Refused
+from sixgate.gateway.history import Message, message_tokens, well_formed
+from sixgate.gateway.pipeline.models import Model, Usage
+from sixgate.gateway.pipeline.values import ModelRequest, Room
+from sixgate.gateway.text import estimate_tokens
+from sixgate.gateway.tools.tool import Tool
+from sixgate.gateway.turn.engine import STAGE_SECONDS, Engine
+from sixgate.gateway.turn.state import Turn
+
+log = logging.getLogger(__name__)
+
+_STRATEGY_SECONDS = 300  # it may call a model to summarise
+_LEAST_PROMPT = 4000
+# Under this size, a provider's own template outweighs the text and says little about the estimate.
+_TELLING_PROMPT = 500
+
+
+async def assemble(
+    engine: Engine, turn: Turn, model: Model, tools: Sequence[Tool], may_call_tools: bool
+) -> tuple[ModelRequest, int]:
+    """The request and its size, which is estimated here so that limits hold under any assembler."""
+    agent, rights = turn.agent.settings, turn.rights
+    tools = tools if model.tools else ()
+    tool_tokens = sum([tool.tokens for tool in tools])
+    output = int(
+        min(agent.output_tokens, rights.output_tokens, model.context_tokens // 4, model.output_tokens or 2**31)
+    )
+    # A prompt as large as the hourly allowance could never be paid for, so history is trimmed well before that.
+    hourly = min(rights.tokens_per_hour, agent.tokens_per_hour, engine.budget.tokens_per_hour)
+    window = (model.context_tokens - output) / turn.conversation.token_ratio
+    room = int(min(window, rights.context_tokens, max(hourly / 2, _LEAST_PROMPT))) - tool_tokens
+
+    await _compact(
+        engine, turn, Room(model, room - sum(map(estimate_tokens, turn.instructions)) - message_tokens(turn.messages))
+    )
+    with trio.fail_after(STAGE_SECONDS):
+        prompt = await turn.agent.stages(turn.classification.task).assembler.assemble(turn, Room(model, room))
+
+    messages: list[Message] = []
+    tokens = tool_tokens + estimate_tokens(prompt.system) + message_tokens(prompt.current)
+    for exchange in prompt.history:
+        messages += exchange.messages
+        tokens += exchange.tokens
+    if tokens > rights.context_tokens:
+        raise Refused("This conversation is longer than your level allows. Start a new one with /new.")
+    request = ModelRequest(
+        model=model,
+        system=prompt.system,
+        messages=well_formed((*messages, *prompt.current)),
+        tools=tools,
+        may_call_tools=may_call_tools,
+        output_tokens=output,
+        inference=agent.inference,
+    )
+    return request, tokens
+
+
+async def _compact(engine: Engine, turn: Turn, room: Room) -> None:
+    # A delegate's conversation is a copy, not worth paying to compact. With no room at all the turn is about to be
+    # refused or to have its results shortened, which must not cost the conversation.
+    if turn.callers or room.tokens <= 0:
+        return
+    strategy = engine.strategies.get(turn.conversation.choices.get("strategy", ""), turn.agent.strategy)
+    try:
+        with trio.fail_after(_STRATEGY_SECONDS):
+            await strategy.compact(turn, room)
+    except Exception:
+        log.exception("the context strategy of agent %s failed, so its assembler trims", turn.agent.name)
+
+
+def learn_from_usage(turn: Turn, estimate: int, usage: Usage | None) -> None:
+    """Kept for each conversation, as scripts differ and no user should skew another's estimates."""
+    if usage and usage.input_tokens and estimate >= _TELLING_PROMPT:
+        conversation = turn.conversation
+        # It rises at once and sinks slowly, since too low overflows. A server that truncates in silence reports too
+        # few, hence the floor.
+        seen = min(max(usage.input_tokens / estimate * 1.03, 0.8), 4)
+        conversation.token_ratio = round(max(seen, conversation.token_ratio * 0.98), 3)
+
+
+def learn_from_overflow(engine: Engine, turn: Turn, request: ModelRequest, estimate: int, error: ModelError) -> Model:
+    """The model as it is to be thought of for the next try, which is then smaller than the one refused."""
+    model = request.model
+    if error.window and error.window < model.context_tokens:
+        engine.models.correct_window(model.id, error.window)
+        return structs.replace(model, context_tokens=error.window)
+    guess = int(estimate * turn.conversation.token_ratio * 0.8)
+    return structs.replace(model, context_tokens=min(guess, model.context_tokens))

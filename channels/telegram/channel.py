@@ -12,7 +12,7 @@ from sixgate.channels.telegram import TelegramSettings, outbound
 from sixgate.channels.telegram.api import BotApi, Method, Refusal
 from sixgate.channels.telegram.inbound import Reader
 from sixgate.channels.telegram.outbound import Part
-from sixgate.channels.telegram.polling import Poller
+from sixgate.channels.telegram.polling import GET_UPDATES, Poller
 from sixgate.channels.telegram.updates import User
 from sixgate.gateway import Channel, DeliveryError, Draft, FatalError, Http, HttpError, Inbox, Outgoing, SessionKey
 
@@ -36,6 +36,7 @@ SEND_CHAT_ACTION = Method("sendChatAction", bool, seconds=5)
 class TelegramChannel(Channel[Part]):
     platform = "telegram"
     preview_after = 1.5
+    stalled_after = 2 * GET_UPDATES.seconds  # one lost poll is not yet trouble
 
     _reader: Reader  # from `connect` on
 
@@ -62,10 +63,8 @@ class TelegramChannel(Channel[Part]):
 
     async def send(self, reply: Outgoing, part: Part) -> str:
         session = reply.session
-        if self._pace:
-            await self._pacer.wait(session.chat, GROUP_RATES if outbound.is_group(session) else PRIVATE_RATES)
-        else:
-            await self._pacer.wait(session.chat)
+        rates = GROUP_RATES if outbound.is_group(session) else PRIVATE_RATES
+        await self._pacer.wait(session.chat, rates if self._pace else ())
         try:
             sent = await self._sending.call(SEND_MESSAGE, outbound.message(session, part))
         except HttpError as error:
@@ -79,6 +78,9 @@ class TelegramChannel(Channel[Part]):
             permanent = refusal.code in (400, 403)
             raise DeliveryError(str(refusal), permanent=permanent, retry_after=refusal.retry_after) from None
         return str(sent.message_id)
+
+    async def private_chat(self, sender: str) -> str:
+        return sender.removeprefix("telegram:")  # a private chat has its user's id
 
     async def preview(self, session: SessionKey, draft: Draft) -> None:
         params = outbound.destination(session) | {"action": "typing"}

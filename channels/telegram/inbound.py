@@ -6,11 +6,13 @@ from sixgate.channels.telegram.updates import Message, Update, User
 from sixgate.gateway import Incoming, SessionKey
 
 _COMMAND = re.compile(r"/(?P<name>\w+)(?:@(?P<bot>\w+))?(?!\S)", re.ASCII)
+_OUR_ID = re.compile(r"-?[0-9]+:([0-9]+)")
 
 
 def replied_message_id(incoming_id: str) -> int:
-    """Telegram's number for a message that `Reader` named; 0 if it has none."""
-    return int(incoming_id.split(":")[1])
+    """Telegram's number for a message; 0 if it has none, being ephemeral or made by a plugin."""
+    found = _OUR_ID.fullmatch(incoming_id)
+    return int(found[1]) if found else 0
 
 
 class Reader:
@@ -33,7 +35,7 @@ class Reader:
         # Reply chains in ordinary groups carry a thread id too.
         topic = str(message.message_thread_id) if message.is_topic_message else ""
         return Incoming(
-            id=f"{chat}:{message.message_id or f'0:{update.update_id}'}",  # ephemeral messages are all number 0
+            id=f"{chat}:{message.message_id or f'update-{update.update_id}'}",  # ephemeral messages are all number 0
             session=SessionKey(self._channel, chat, topic),
             sender=f"telegram:{message.sender.id}",
             sender_name=f"{message.sender.first_name} {message.sender.last_name}".strip(),

@@ -1,0 +1,93 @@
+import itertools
+import json
+from collections import defaultdict, deque
+
+import pytest
+import trio
+
+from sixgate.gateway import HttpResponse
+
+
+def ok(result):
+    return HttpResponse(200, json.dumps({"ok": True, "result": result}).encode())
+
+
+class MemoryTelegram:
+    """The Bot API on trio's clock. It confirms updates and checks messages as the real one does."""
+
+    def __init__(self, now):
+        self.now = now
+        self.token = "111:FAKE-canary"
+        self.unconfirmed = []
+        self.update_ids = itertools.count(800_000)
+        self.message_ids = itertools.count(1)
+        self.calls = defaultdict(list)  # (time, params) by method, refused ones too
+        self.sent = []  # (time, params)
+        self.faults = defaultdict(deque)  # by method: a response, an exception, an async function, or None to pass
+        self._arrived = trio.Event()
+
+    def refuse(self, method, code, description, times=1, **parameters):
+        body = {"ok": False, "error_code": code, "description": description, "parameters": parameters}
+        self.faults[method] += [HttpResponse(code, json.dumps(body).encode())] * times
+
+    def push(self, **update):
+        self.unconfirmed.append({"update_id": next(self.update_ids), **update})
+        self._arrived.set()
+
+    def say(self, text, user=101, group=None, **fields):
+        chat = {"id": group, "type": "supergroup"} if group else {"id": user, "type": "private"}
+        message = {"message_id": next(self.message_ids), "date": int(self.now()), "chat": chat, "from": {"id": user}}
+        self.push(message=message | ({"text": text} if text else {}) | fields)
+
+    def texts(self, chat=101):
+        return [params["text"] for _, params in self.sent if params["chat_id"] == chat]
+
+    def times(self, method, chat=None):
+        return [time for time, params in self.calls[method] if chat in (None, params.get("chat_id"))]
+
+    async def __call__(self, request):
+        _, bot, method = request.url.rsplit("/", 2)
+        assert bot == f"bot{self.token}"
+        params = json.loads(request.body)
+        self.calls[method].append((trio.current_time(), params))
+        if self.faults[method] and (fault := self.faults[method].popleft()):
+            if isinstance(fault, Exception):
+                raise fault
+            return await fault() if callable(fault) else fault
+        return ok(await getattr(self, method)(**params))
+
+    async def getMe(self):
+        return {"id": int(self.token.split(":")[0]), "is_bot": True, "username": "six_bot"}
+
+    async def getUpdates(self, offset, timeout, allowed_updates):
+        self.unconfirmed = [update for update in self.unconfirmed if update["update_id"] >= offset]
+        if not self.unconfirmed:
+            self._arrived = trio.Event()
+            with trio.move_on_after(timeout):
+                await self._arrived.wait()
+        return self.unconfirmed[:100]
+
+    async def sendChatAction(self, **params):
+        return True
+
+    async def sendMessage(self, **params):
+        units, entities = params["text"].encode("utf-16-le"), params.get("entities", [])
+        assert params["text"].strip() and len(units) <= 2 * 4096 and len(entities) <= 100
+        assert all(2 * (entity["offset"] + entity["length"]) <= len(units) for entity in entities)
+        self.sent.append((trio.current_time(), params))
+        return {"message_id": next(self.message_ids)}
+
+
+@pytest.fixture
+def telegram(bot):
+    """Joins `bot` to a Telegram in memory. Text appended to its config goes in the channel's table."""
+    telegram = bot.http.handlers["https://api.telegram.org/"] = MemoryTelegram(bot.now)
+    bot.config = f"""
+        [permissions]
+        users = ["telegram:*"]
+        chats = ["telegram:*"]
+        levels.user.messages_per_minute = 1000
+        [channels.telegram]
+        token = "{telegram.token}"
+    """
+    return telegram

@@ -1,0 +1,84 @@
+import msgspec
+import pytest
+
+from sixgate.channels.telegram.inbound import Reader
+from sixgate.channels.telegram.updates import Update, User
+from sixgate.gateway import Incoming, SessionKey
+
+GROUP = {"id": -100123, "type": "supergroup"}
+FROM_BOT = {"from": {"id": 7, "is_bot": True}}
+
+
+def read(update_id=1, **fields):
+    sender = {"id": 101, "first_name": "Ann", "last_name": "Lee"}
+    message = {"message_id": 5, "date": 1000, "chat": {"id": 101, "type": "private"}, "from": sender} | fields
+    reader = Reader("tg", User(7, is_bot=True, username="Six_Bot", active_usernames=("Six_Bot", "sixer")))
+    return reader.read(msgspec.convert({"update_id": update_id, "message": message}, Update))
+
+
+def test_a_private_message():
+    session = SessionKey("tg", "101")
+    assert read(text="hi") == Incoming(
+        id="101:5", session=session, sender="telegram:101", sender_name="Ann Lee", text="hi", sent_at=1000
+    )
+
+
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        ({"text": "@six_bot, hi"}, "hi"),
+        ({"text": "what does @SIXER think?"}, "what does @SIXER think?"),
+        ({"text": "@six_bot"}, "@six_bot"),
+        ({"text": "/new"}, "/new"),
+        ({"text": "/model@six_bot a/b"}, "/model a/b"),
+        ({"text": "@six_bot /stop"}, "/stop"),
+        ({"text": "go on", "reply_to_message": FROM_BOT}, "go on"),
+    ],
+)
+def test_a_group_message_for_the_bot(fields, text):
+    message = read(chat=GROUP, **fields)
+    assert (message.text, message.private) == (text, False)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"text": "hello all"},
+        {"text": "@six_bot2 me@six_bot.org https://example.org/@six_bot"},
+        {"text": "/usr/bin is full"},
+        {"text": "/new@other_bot", "reply_to_message": FROM_BOT},
+        {"text": "yes", "reply_to_message": {"from": {"id": 102}}},
+        {"text": "yes", "reply_to_message": FROM_BOT | {"forum_topic_created": {"name": "x"}}},
+        {"text": "@six_bot hi", "from": {"id": 8, "is_bot": True}},
+        {"text": "@six_bot hi", "from": {"id": 777000}, "sender_chat": {"id": -5}},
+        {"text": "@six_bot hi", "from": None},
+        {"photo": [{}]},
+    ],
+)
+def test_a_group_message_for_someone_else(fields):
+    assert read(chat=GROUP, **fields) is None
+
+
+def test_only_real_topics_have_sessions_of_their_own():
+    def thread(**fields):
+        return read(chat=GROUP, text="/new", **fields).session.thread
+
+    assert [thread(message_thread_id=topic, is_topic_message=True) for topic in (7, 9)] == ["7", "9"]
+    assert thread() == thread(message_thread_id=310) == ""
+
+
+def test_a_message_without_text_says_what_cannot_be_read():
+    assert "cannot read that voice message" in read(voice={}).problem
+    assert "cannot read that photo" in read(chat=GROUP, photo=[{}], caption="@six_bot look").problem
+
+
+def test_service_messages_are_ignored():
+    assert read(pinned_message={}) is None
+
+
+def test_opening_the_chat_shows_the_help():
+    assert read(text="/start").text == "/help"
+
+
+def test_ephemeral_messages_are_not_mistaken_for_repeats():
+    assert read(1, message_id=0, text="a").id != read(2, message_id=0, text="a").id

@@ -1,0 +1,34 @@
+"""The terminal: a channel in every gateway, and `sixgate chat`, its client."""
+
+import argparse
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from sixgate.channels.terminal.channel import TerminalChannel
+from sixgate.gateway import Channel, CliCommand, hookimpl
+
+
+@hookimpl
+def sixgate_channels() -> Mapping[str, Callable[..., Channel[Any]]]:
+    return {"terminal": TerminalChannel}
+
+
+@hookimpl
+def sixgate_defaults() -> Mapping[str, Any]:
+    return {"channels": {"terminal": {}}}
+
+
+@hookimpl
+def sixgate_cli() -> Iterable[CliCommand]:
+    return [CliCommand("chat", "talk to the agent in this terminal", _chat, _add_arguments)]
+
+
+def _add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-m", "--message", metavar="TEXT", help="print one reply and exit; `-` reads standard input")
+    parser.add_argument("--session", metavar="NAME", default="default", help="the conversation to start or continue")
+
+
+async def _chat(args: argparse.Namespace) -> int:
+    from sixgate.channels.terminal.client.command import chat  # the daemon never pays for the client's libraries
+
+    return await chat(args)

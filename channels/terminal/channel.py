@@ -1,0 +1,146 @@
+"""The terminal channel: serves `sixgate chat` on the private socket."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import trio
+
+from sixgate.channels.terminal.feed import Feed
+from sixgate.channels.terminal.mailbox import Mailbox
+from sixgate.channels.terminal.room import Client, Question, Room
+from sixgate.channels.terminal.wire import Farewell, Hello, Leave, Request, Say, Seen, Temporary, Welcome
+from sixgate.gateway import (
+    Channel,
+    ControlConnection,
+    DeliveryError,
+    Draft,
+    Host,
+    Inbox,
+    Incoming,
+    Outgoing,
+    SessionKey,
+    StoreError,
+)
+
+SENDER = "terminal:local"
+PREVIEW_EVERY = 0.05  # seconds
+
+
+class TerminalChannel(Channel[str]):
+    platform = "terminal"
+    owners = (SENDER,)  # only the user who runs the gateway can open its socket
+    preview_after = 0
+
+    _inbox: Inbox  # from `_listening` on
+
+    def __init__(self, name: str, host: Host) -> None:
+        self._name, self._host = name, host
+        self._mailbox = Mailbox(host)
+        self._rooms: dict[SessionKey, Room] = {}
+        self._listening = trio.Event()
+        self._accepting = trio.StrictFIFOLock()  # a stop must not overtake the message that it is for
+        self._temporary = False
+        host.controls[name] = self._serve
+
+    async def connect(self) -> str:
+        return "local"
+
+    async def listen(self, inbox: Inbox) -> None:
+        self._inbox = inbox
+        self._listening.set()
+        inbox.alive()
+        try:
+            await trio.sleep_forever()
+        finally:
+            self._listening = trio.Event()
+
+    def split(self, reply: Outgoing) -> list[str]:
+        return [reply.text]
+
+    async def send(self, reply: Outgoing, part: str) -> str:
+        """Done once the mailbox has it, so that the outbox never waits for a client that is absent or stuck."""
+        try:
+            key = await self._mailbox.put(reply)
+        except StoreError as error:
+            raise DeliveryError(str(error)) from None
+        if room := self._rooms.get(reply.session):
+            room.settle(reply)
+            room.announce_mail()
+        return key
+
+    async def preview(self, session: SessionKey, draft: Draft) -> None:
+        room = self._rooms.get(session)
+        if not (room and (question := room.current)):
+            return
+        question.draft, version = draft, 0
+        while True:
+            version = await draft.changed(version)
+            question.client.woken.set()
+            await trio.sleep(PREVIEW_EVERY)
+
+    async def private_chat(self, person: str) -> str | None:
+        """The owner can be reached only while they have a chat open."""
+        watched = (room for room in self._rooms.values() if any(client.interactive for client in room.clients))
+        return next((room.session.chat for room in watched), None)
+
+    async def _serve(self, connection: ControlConnection) -> None:
+        hello = await connection.receive(Hello)
+        await self._listening.wait()
+        await self._mailbox.remove(*hello.seen)
+        session, client = SessionKey(self._name, hello.session), Client(hello.interactive)
+        unread = len(await self._mailbox.read(session))
+        await connection.send(Welcome(unread))
+        with self._joined(session, client, hello) as room:
+            async with trio.open_nursery() as nursery:
+                for say in hello.unanswered:
+                    nursery.start_soon(self._submit, room, room.ask(client, say))
+                nursery.start_soon(Feed(connection, client, room, self._mailbox, self._host.config.redact).run)
+                while True:
+                    match await connection.receive(Request):
+                        case Say() as say:
+                            nursery.start_soon(self._submit, room, room.ask(client, say))
+                        case Seen(key):
+                            await self._mailbox.remove(key)
+                        case Leave():
+                            client.tell(Farewell(self._others_waiting(client)))
+
+    @contextmanager
+    def _joined(self, session: SessionKey, client: Client, hello: Hello) -> Iterator[Room]:
+        room = self._rooms.setdefault(session, Room(session))
+        room.clients.append(client)
+        self._temporary |= hello.hosting
+        if self._temporary:
+            for other in [other for room in self._rooms.values() for other in room.clients]:
+                other.tell(Temporary())
+        try:
+            yield room
+        finally:
+            room.leave(client)
+            if not room.clients:
+                del self._rooms[session]
+
+    def _others_waiting(self, client: Client) -> bool:
+        return any(room.current and room.current.client is not client for room in self._rooms.values())
+
+    async def _submit(self, room: Room, question: Question) -> None:
+        with question.unsettled:
+            immediate = self._is_immediate(question)
+            async with nullcontext() if immediate else room.floor:
+                if not immediate:
+                    room.current = question
+                await self._accept(room, question.say)
+                await trio.sleep_forever()
+
+    def _is_immediate(self, question: Question) -> bool:
+        command = self._host.commands.get(question.command)
+        return command is not None and command.immediate
+
+    async def _accept(self, room: Room, say: Say) -> None:
+        session = room.session
+        message = Incoming(id=say.id, session=session, sender=SENDER, text=say.text, sent_at=self._host.now())
+        async with self._accepting:
+            await self._listening.wait()
+            try:
+                await self._inbox.accept([message])
+            except StoreError as error:
+                room.refuse(Outgoing(session=session, text=f"Not sent: {error}.", kind="failure", answers=(say.id,)))

@@ -1,0 +1,1 @@
+"""`sixgate chat`. The daemon imports none of this."""

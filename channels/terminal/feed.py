@@ -1,0 +1,53 @@
+"""Everything that goes to one client. It has a task of its own, so a client that is stuck holds up nobody."""
+
+from collections.abc import Callable
+
+import trio
+
+from sixgate.channels.terminal.mailbox import Mailbox
+from sixgate.channels.terminal.room import Client, Room
+from sixgate.channels.terminal.wire import Progress, Reply
+from sixgate.gateway import ControlConnection, valid_unicode
+
+
+class Feed:
+    def __init__(
+        self, connection: ControlConnection, client: Client, room: Room, mailbox: Mailbox, redact: Callable[[str], str]
+    ) -> None:
+        self._connection, self._client, self._room = connection, client, room
+        self._mailbox, self._redact = mailbox, redact
+        self._shown = ("", "", "")  # the id, text and activity of the last draft sent
+
+    async def run(self) -> None:
+        client = self._client
+        while True:
+            client.woken = trio.Event()
+            mail = await self._collect_mail() if client.has_mail else []
+            updates, client.due = [*self._progress(), *client.due, *mail], []
+            for update in updates:
+                await self._connection.send(update)
+            await client.woken.wait()
+
+    async def _collect_mail(self) -> list[Reply]:
+        self._client.has_mail = False
+        mail = []
+        for reply in await self._mailbox.read(self._room.session):
+            given = any(reply.key in client.given for client in self._room.clients)
+            if not given and self._room.recipient(reply.outgoing) is self._client:
+                self._client.given.add(reply.key)
+                self._room.settle(reply.outgoing)  # it may have come while this client was reconnecting
+                mail.append(reply)
+        return mail
+
+    def _progress(self) -> list[Progress]:
+        question = self._room.current
+        if not (question and question.draft and question.client is self._client and self._client.interactive):
+            return []
+        text = self._redact(valid_unicode(question.draft.text))  # as the finished reply will be
+        message_id, _, activity = latest = question.say.id, text, question.draft.activity
+        if latest == self._shown:
+            return []
+        before = self._shown[1] if self._shown[0] == message_id else ""
+        keep = len(before) if text.startswith(before) else 0
+        self._shown = latest
+        return [Progress(message_id, keep, text[keep:], activity)]

@@ -1,5 +1,7 @@
 """Sixgate's public API. Plugins and channels, the bundled ones too, import only from here."""
 
+from sixgate.gateway.access.budgets import Balance
+from sixgate.gateway.access.injection import injection_risk
 from sixgate.gateway.access.permissions import Membership
 from sixgate.gateway.access.rights import Allowed, Rights
 from sixgate.gateway.cli.client import ask_daemon
@@ -20,6 +22,7 @@ from sixgate.gateway.config.settings import (
 )
 from sixgate.gateway.control import ControlConnection, Disconnected, answering, connect_to_daemon
 from sixgate.gateway.daemon.gateway import Gateway
+from sixgate.gateway.documents import Unreadable, document_text
 from sixgate.gateway.errors import (
     ConfigError,
     DeliveryError,
@@ -63,6 +66,7 @@ from sixgate.gateway.history import (
 from sixgate.gateway.http import Fetched, Http, HttpRequest, HttpResponse, HttpStream
 from sixgate.gateway.messages import Incoming, Outgoing, SessionKey
 from sixgate.gateway.pipeline.models import Model, Usage
+from sixgate.gateway.pipeline.profile import Profile
 from sixgate.gateway.pipeline.stages import (
     Assembler,
     Classifier,
@@ -87,12 +91,14 @@ from sixgate.gateway.pipeline.values import (
     Score,
     TurnRecord,
 )
-from sixgate.gateway.store.database import Sql
+from sixgate.gateway.store.database import Database, Sql
+from sixgate.gateway.store.ledger import UsageRow
 from sixgate.gateway.store.sqlite import StoreLocked
 from sixgate.gateway.text import clip, estimate_tokens, suggestion, valid_unicode
 from sixgate.gateway.timing import Backoff
-from sixgate.gateway.tools.tool import JsonObject, Tool, ToolError, tool
+from sixgate.gateway.tools.tool import JsonObject, Tool, ToolError, ToolOutput, tool
 from sixgate.gateway.turn.draft import Draft
+from sixgate.gateway.turn.journal import Journal
 from sixgate.gateway.turn.state import Turn
 
 __all__ = [
@@ -103,6 +109,7 @@ __all__ = [
     "Assembler",
     "AssistantMessage",
     "Backoff",
+    "Balance",
     "Channel",
     "Classification",
     "Classifier",
@@ -117,6 +124,7 @@ __all__ = [
     "ControlConnection",
     "Conversation",
     "Count",
+    "Database",
     "Decision",
     "DelegationRule",
     "DeliveryError",
@@ -139,6 +147,7 @@ __all__ = [
     "Inbox",
     "Incoming",
     "Inference",
+    "Journal",
     "JsonObject",
     "Learner",
     "Membership",
@@ -154,6 +163,7 @@ __all__ = [
     "Outgoing",
     "Patterns",
     "Price",
+    "Profile",
     "Progress",
     "Prompt",
     "ProviderSettings",
@@ -178,20 +188,25 @@ __all__ = [
     "Tool",
     "ToolCall",
     "ToolError",
+    "ToolOutput",
     "ToolResult",
     "ToolSource",
     "Transport",
     "Turn",
     "TurnRecord",
+    "Unreadable",
     "Url",
     "Usage",
+    "UsageRow",
     "UserMessage",
     "answering",
     "ask_daemon",
     "clip",
     "connect_to_daemon",
+    "document_text",
     "estimate_tokens",
     "hookimpl",
+    "injection_risk",
     "load_config",
     "message_tokens",
     "suggestion",

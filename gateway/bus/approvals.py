@@ -52,8 +52,8 @@ class Approvals:
             raise Refused("Nothing here is waiting for that answer. It may have expired or been answered already.")
         [question] = questions
         log.info("%s %s the call %s", message.sender, "approved" if approved else "denied", question.code)
-        if answered := self._answered.get(question.code):
-            answered.set()
+        if question.code in self._answered:
+            self._answered[question.code].set()
         return question.call.partition(" ")[0]
 
     async def _put(self, question: approvals.Question, message: Incoming, reason: str) -> bool:

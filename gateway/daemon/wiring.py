@@ -34,6 +34,7 @@ class Wiring:
             host.commands |= {
                 name: offer.value for name, offer in self._registry.named("sixgate_commands", host=host).items()
             }
+            host.sessions.forgetters += self._registry.listed("sixgate_forgetters", host=host)
             self.services = self._services()
             self._check_prices()
 

@@ -15,6 +15,7 @@ from sixgate.gateway.messages import Incoming
 from sixgate.gateway.pipeline.models import Catalog, Model
 from sixgate.gateway.pipeline.profile import Profile
 from sixgate.gateway.pipeline.values import Outcome
+from sixgate.gateway.sessions.sessions import Sessions
 from sixgate.gateway.store.database import Database
 from sixgate.gateway.store.meter import UnstoredJournal
 from sixgate.gateway.store.spending import Spending
@@ -44,6 +45,7 @@ class Host:
         """Unix time."""
         self.models = Catalog(config.models)
         self.spending = Spending(store, now)
+        self.sessions = Sessions(self)
         self.events = Events()
         self.tools = Toolbox()
         self.agents: dict[str, Profile] = {}

@@ -117,6 +117,8 @@ class Command:
     """Runs at once, beside a running turn, instead of waiting in the session's lane."""
     changes_session: bool = False
     """In a group, only those with `manage_chat` may use it."""
+    personal: bool = False
+    """Its reply is for the sender alone, so from a group it goes to their private chat."""
 
     def refusal(self, rights: Rights, *, private: bool) -> str:
         """Why someone may not use this command, if they may not. Nobody can be kept from stopping their own turn."""

@@ -12,12 +12,20 @@ import msgspec
 import trio
 
 from sixgate.gateway.errors import SixgateError
+from sixgate.gateway.history import Image
 from sixgate.gateway.text import estimate_tokens
 
 if TYPE_CHECKING:
     from sixgate.gateway.turn.state import Turn
 
 JsonObject = dict[str, Any]
+
+
+class ToolOutput(msgspec.Struct, frozen=True):
+    """What a tool returns in place of text, when it has images to show the model."""
+
+    text: str
+    images: tuple[Image, ...] = ()
 
 
 class ToolError(SixgateError):
@@ -30,7 +38,7 @@ class Tool:
     description: str
     parameters: JsonObject
     """A JSON Schema for the arguments."""
-    run: Callable[[JsonObject, "Turn"], Awaitable[str]] = field(repr=False)
+    run: Callable[[JsonObject, "Turn"], Awaitable[str | ToolOutput]] = field(repr=False)
     group: str = "custom"
     side_effects: bool = True
     """Such a call is recorded before it runs, and is not run again after a crash."""
@@ -68,7 +76,7 @@ def tool(function: Callable[..., Any], /, *, name: str = "", description: str = 
     arguments_type = msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=True)
     is_async = inspect.iscoroutinefunction(function)
 
-    async def run(arguments: JsonObject, turn: "Turn") -> str:
+    async def run(arguments: JsonObject, turn: "Turn") -> str | ToolOutput:
         try:
             values = msgspec.structs.asdict(msgspec.convert(arguments, arguments_type, strict=False))
         except msgspec.ValidationError as error:
@@ -79,7 +87,7 @@ def tool(function: Callable[..., Any], /, *, name: str = "", description: str = 
             result = await function(**values)
         else:
             result = await trio.to_thread.run_sync(functools.partial(function, **values), abandon_on_cancel=True)
-        return result if isinstance(result, str) else msgspec.json.encode(result).decode()
+        return result if isinstance(result, str | ToolOutput) else msgspec.json.encode(result).decode()
 
     described = description or inspect.getdoc(function) or ""
     return Tool(name or function.__name__, described, _schema(arguments_type), run, **options)

@@ -9,11 +9,11 @@ from msgspec import Struct, structs
 
 from sixgate.gateway.access.injection import injection_risk
 from sixgate.gateway.errors import SixgateError
-from sixgate.gateway.history import INTERRUPTED, ToolCall, ToolResult
+from sixgate.gateway.history import INTERRUPTED, Image, ToolCall, ToolResult, UserMessage
 from sixgate.gateway.pipeline.values import Completion
 from sixgate.gateway.text import clip, valid_unicode
 from sixgate.gateway.tools.loops import LoopGuard
-from sixgate.gateway.tools.tool import JsonObject, Tool, ToolError
+from sixgate.gateway.tools.tool import JsonObject, Tool, ToolError, ToolOutput
 from sixgate.gateway.tools.toolbox import may_use
 from sixgate.gateway.turn.approval import require_approval
 from sixgate.gateway.turn.engine import Engine
@@ -31,6 +31,7 @@ class Step(Struct, frozen=True):
     result: ToolResult | None = None
     """None while a call with side effects is running."""
     wrote: bool = False
+    images: tuple[Image, ...] = ()
 
 
 class ToolRunner:
@@ -67,6 +68,9 @@ class ToolRunner:
             turn.draft.show_activity("")
             for index in sorted(steps):
                 turn.messages.append(self._noted(calls[index], parsed[index], steps[index]))
+        # Not every provider takes an image in a tool result, and all take one from the user.
+        if images := tuple(image for index in sorted(steps) for image in steps[index].images):
+            turn.messages.append(UserMessage("", "[The images in the tool results above]", images))
 
     async def run_call(self, call: ToolCall, path: str) -> ToolResult:
         """Run a call that no model made."""
@@ -97,8 +101,7 @@ class ToolRunner:
             else:
                 if tool.side_effects:
                     await turn.journal.record(path, Step(), sync=True)
-                result = await self._invoke(tool, call, arguments, path)
-                step = Step(result, wrote=tool.side_effects and not result.failed)
+                step = await self._invoke(tool, call, arguments, path)
             await turn.journal.record(path, step)
         if step.result and injection_risk(step.result.text) > self._engine.safety.injection_threshold:
             log.warning("%s: a result of %s looks like a prompt injection", turn.origin.session, call.name)
@@ -115,21 +118,25 @@ class ToolRunner:
             raise ToolError("Not run: the arguments were cut off or are not a JSON object. Send the call again, whole.")
         return tool, arguments
 
-    async def _invoke(self, tool: Tool, call: ToolCall, arguments: JsonObject, path: str) -> ToolResult:
+    async def _invoke(self, tool: Tool, call: ToolCall, arguments: JsonObject, path: str) -> Step:
         turn, limit, failed = self._turn, _ERROR_CHARACTERS, True
+        images: tuple[Image, ...] = ()
         try:
             with self._engine.events.span("tool", tool.name, turn.origin.session, turn.id):
                 with trio.move_on_after(tool.seconds) as deadline:
-                    text = valid_unicode(await tool.run(arguments, dataclasses.replace(turn, path=path)))
+                    output = await tool.run(arguments, dataclasses.replace(turn, path=path))
                 if deadline.cancelled_caught:
                     raise ToolError(f"The tool was stopped after {tool.seconds:g} seconds, unfinished.")
+            output = output if isinstance(output, ToolOutput) else ToolOutput(output)
+            text, images = valid_unicode(output.text), output.images
             limit, failed = tool.max_output, False
         except SixgateError as error:
             text = valid_unicode(str(error))
         except Exception as error:
             log.exception("the tool %s failed", tool.name)
             text = valid_unicode(f"The tool failed: {type(error).__name__}: {error}")
-        return ToolResult(call.id, clip(self._engine.redact(text), limit), failed)
+        result = ToolResult(call.id, clip(self._engine.redact(text), limit), failed)
+        return Step(result, wrote=tool.side_effects and not failed, images=images)
 
 
 def _arguments(call: ToolCall) -> JsonObject | None:

@@ -35,7 +35,7 @@ _HUB_SWITCHES = {
 def require_extra() -> None:
     missing = [name for name in ("gguf", "huggingface_hub", "numpy", "xllamacpp") if find_spec(name) is None]
     if missing:
-        raise LocalModelError(f"{missing[0]} is not installed; add the local extra: pip install 'sixgate[local]'")
+        raise LocalModelError(f"{missing[0]} is not installed; install Sixgate with its `local` extra")
 
 
 def child_environment(environ: Mapping[str, str]) -> dict[str, str]:

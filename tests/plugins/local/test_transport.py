@@ -103,7 +103,7 @@ def test_an_unknown_repo_is_a_config_error(sixgate, config):
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "xllamacpp", None)
-    with pytest.raises(ConfigError, match=r"xllamacpp is not installed.*pip install 'sixgate\[local\]'"):
+    with pytest.raises(ConfigError, match=r"xllamacpp is not installed.*its `local` extra"):
         local("local", LocalSettings(), host=None)
 
 

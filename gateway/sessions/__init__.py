@@ -1,0 +1,1 @@
+"""Stored sessions, apart from their turns: listing, editing and forgetting."""

@@ -4,7 +4,9 @@ from sixgate.gateway.access.budgets import Balance
 from sixgate.gateway.access.injection import injection_risk
 from sixgate.gateway.access.permissions import Membership
 from sixgate.gateway.access.rights import Allowed, Rights
+from sixgate.gateway.bus.post import NotConnected
 from sixgate.gateway.cli.client import ask_daemon
+from sixgate.gateway.config.files import read_text
 from sixgate.gateway.config.load import Config, load_config
 from sixgate.gateway.config.settings import (
     AUTO,
@@ -33,13 +35,16 @@ from sixgate.gateway.errors import (
     Refused,
     SixgateError,
     StoreError,
+    first_error,
+    ungrouped,
 )
 from sixgate.gateway.events import Event
-from sixgate.gateway.extend.channel import Channel, Inbox
+from sixgate.gateway.extend.channel import Channel, Inbox, Preview
 from sixgate.gateway.extend.hooks import hookimpl
 from sixgate.gateway.extend.host import Host
 from sixgate.gateway.extend.parts import (
     Approver,
+    AttachmentReader,
     CliCommand,
     Command,
     CommandCall,
@@ -47,6 +52,7 @@ from sixgate.gateway.extend.parts import (
     Decision,
     DelegationRule,
     Forgetter,
+    Reading,
     Ruling,
     Service,
     ToolSource,
@@ -63,14 +69,15 @@ from sixgate.gateway.history import (
     UserMessage,
     message_tokens,
 )
-from sixgate.gateway.http import Fetched, Http, HttpRequest, HttpResponse, HttpStream
-from sixgate.gateway.messages import Incoming, Outgoing, SessionKey
+from sixgate.gateway.http import Fetched, Http, HttpRequest, HttpResponse, HttpStream, WebSocket
+from sixgate.gateway.messages import SILENCE, Attachment, Button, File, Incoming, Outgoing, SessionKey
 from sixgate.gateway.pipeline.models import Model, Usage
 from sixgate.gateway.pipeline.profile import Profile
 from sixgate.gateway.pipeline.stages import (
     Assembler,
     Classifier,
     ContextStrategy,
+    Forecaster,
     Learner,
     Progress,
     Router,
@@ -81,6 +88,7 @@ from sixgate.gateway.pipeline.values import (
     Classification,
     Completion,
     Finish,
+    Forecast,
     ModelRequest,
     Needs,
     Outcome,
@@ -94,6 +102,7 @@ from sixgate.gateway.pipeline.values import (
 from sixgate.gateway.store.database import Database, Sql
 from sixgate.gateway.store.ledger import UsageRow
 from sixgate.gateway.store.sqlite import StoreLocked
+from sixgate.gateway.store.undelivered import Undelivered
 from sixgate.gateway.text import clip, estimate_tokens, suggestion, valid_unicode
 from sixgate.gateway.timing import Backoff
 from sixgate.gateway.tools.tool import JsonObject, Tool, ToolError, ToolOutput, tool
@@ -103,13 +112,17 @@ from sixgate.gateway.turn.state import Turn
 
 __all__ = [
     "AUTO",
+    "SILENCE",
     "Allowed",
     "Amount",
     "Approver",
     "Assembler",
     "AssistantMessage",
+    "Attachment",
+    "AttachmentReader",
     "Backoff",
     "Balance",
+    "Button",
     "Channel",
     "Classification",
     "Classifier",
@@ -134,7 +147,10 @@ __all__ = [
     "Exchange",
     "FatalError",
     "Fetched",
+    "File",
     "Finish",
+    "Forecast",
+    "Forecaster",
     "Forgetter",
     "Gateway",
     "Host",
@@ -158,15 +174,18 @@ __all__ = [
     "ModelFault",
     "ModelRequest",
     "Needs",
+    "NotConnected",
     "Opaque",
     "Outcome",
     "Outgoing",
     "Patterns",
+    "Preview",
     "Price",
     "Profile",
     "Progress",
     "Prompt",
     "ProviderSettings",
+    "Reading",
     "Refused",
     "Rights",
     "Room",
@@ -194,22 +213,27 @@ __all__ = [
     "Transport",
     "Turn",
     "TurnRecord",
+    "Undelivered",
     "Unreadable",
     "Url",
     "Usage",
     "UsageRow",
     "UserMessage",
+    "WebSocket",
     "answering",
     "ask_daemon",
     "clip",
     "connect_to_daemon",
     "document_text",
     "estimate_tokens",
+    "first_error",
     "hookimpl",
     "injection_risk",
     "load_config",
     "message_tokens",
+    "read_text",
     "suggestion",
     "tool",
+    "ungrouped",
     "valid_unicode",
 ]

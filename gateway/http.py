@@ -16,6 +16,7 @@ class HttpRequest(Struct, frozen=True):
     url: str
     """On a server, the path with its query."""
     headers: Mapping[str, str] = {}
+    """On a server, look names up in lower case."""
     body: bytes = b""
     address: str = ""
     """An IP address to dial in place of resolving the URL's host, for a caller that has checked that address."""
@@ -47,6 +48,16 @@ class HttpStream(Protocol):
         """Everything that has arrived since the last call, waiting if that is nothing; empty at the end."""
 
 
+class WebSocket(Protocol):
+    """Both calls raise `HttpError` once it is closed, or the other end has stopped answering pings."""
+
+    async def send(self, text: str) -> None:
+        """Several tasks may send at once."""
+
+    async def receive(self) -> list[str]:
+        """Every text message that has arrived since the last call, waiting if that is none."""
+
+
 Handler = Callable[[HttpRequest], Awaitable[HttpResponse]]
 
 
@@ -59,10 +70,15 @@ class Http(Protocol):
     def stream(self, request: HttpRequest) -> AbstractAsyncContextManager[HttpStream]:
         """The response as it arrives. The deadline is the caller's to set."""
 
+    def websocket(self, url: str, *, ping_seconds: float) -> AbstractAsyncContextManager[WebSocket]:
+        """After that much silence it sends a ping, and the answer has half as long to come."""
+
     def pool(self, connections: int = 0) -> "Http":
         """A client with its own connections (0 is no limit), so that one kind of call cannot starve another."""
 
-    def listen(self, host: str, port: int, handler: Handler) -> AbstractAsyncContextManager[int]:
+    def listen(
+        self, host: str, port: int, handler: Handler, *, max_bytes: int = MAX_BODY_BYTES
+    ) -> AbstractAsyncContextManager[int]:
         """Serve requests within the block, which is given the port. A client that leaves cancels its handler."""
 
     async def run_asyncio(self, function: Callable[[], Awaitable[T]]) -> T:

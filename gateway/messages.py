@@ -4,6 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+SILENCE = "NO_REPLY"
+"""What a model answers, to an unprompted message, for nothing to be sent."""
+
 
 class SessionKey(Struct, frozen=True, gc=False):
     """One conversation. The fields are never joined into an identifier, so two sessions cannot collide."""
@@ -11,9 +14,28 @@ class SessionKey(Struct, frozen=True, gc=False):
     channel: str
     chat: str
     thread: str = ""
+    member: str = ""
+    """In a group where each member has a conversation of their own: whose this is."""
 
     def __str__(self) -> str:
-        return f"{self.channel}:{self.chat}" + (f"/{self.thread}" if self.thread else "")
+        return (
+            f"{self.channel}:{self.chat}"
+            + f"/{self.thread}" * bool(self.thread)
+            + f"~{self.member}" * bool(self.member)
+        )
+
+
+class Attachment(Struct, frozen=True, omit_defaults=True):
+    """A file that stays with the platform until its turn comes, so that taking a message in never waits for it."""
+
+    ref: str
+    """Whatever `Channel.download` needs, and no secret."""
+    media_type: str
+    name: str = ""
+    size: int = 0
+    """Bytes, if the platform says."""
+    seconds: float = 0
+    """Of a recording, if the platform says."""
 
 
 class Incoming(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -29,10 +51,40 @@ class Incoming(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Unix time by the platform's clock, so that a backlog is not mistaken for a flood."""
     private: bool = True
     sender_name: str = ""
+    attachments: tuple[Attachment, ...] = ()
     reply_to: str = ""
     """The platform's id, as `Channel.send` returned it, of the bot's message that this replies to."""
+    quote: str = ""
+    """The text that this replies to, or the part of it that the sender picked."""
+    more_follows: bool = False
+    """It is likely one piece of an album or a long paste, so its turn waits a moment for the rest."""
+    overheard: bool = False
+    """Said in a group, and not to the bot: it joins the conversation and gets no reply."""
+    unprompted: bool = False
+    """Sent on the sender's behalf, by a schedule say. It has a turn to itself, which may end in `SILENCE`."""
+    agent: str = ""
+    """Who is to answer, in place of the session's agent."""
+    system: str = ""
+    """Added to the agent's prompt for this turn."""
     problem: str = ""
     """Set for a message that the channel cannot read: an admitted sender is told this, and no turn starts."""
+
+    @property
+    def own_session(self) -> bool:
+        return self.private or bool(self.session.member)
+
+
+class Button(Struct, frozen=True):
+    """Pressing it is the same as typing its command, so a forged press gains nothing."""
+
+    label: str
+    command: str
+
+
+class File(Struct, frozen=True):
+    name: str
+    media_type: str
+    data: bytes
 
 
 ReplyKind = Literal["answer", "notice", "failure"]
@@ -48,3 +100,8 @@ class Outgoing(Struct, frozen=True, kw_only=True):
     """A model's answer, the gateway's own words, or the reason why a message got no answer."""
     answers: tuple[str, ...] = ()
     """The ids of the incoming messages that this settles."""
+    replaces: str = ""
+    """The platform's id of the turn's preview, which is to become the reply's first part."""
+    buttons: tuple[Button, ...] = ()
+    """Only the gateway adds these, and the text names their commands too, so a channel may leave them out."""
+    files: tuple[File, ...] = ()

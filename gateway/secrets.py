@@ -14,7 +14,12 @@ _in_use: "WeakSet[Redactor]" = WeakSet()
 class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
         _in_use.add(self)
-        forms = {form for secret in secrets if len(secret) >= _SHORTEST for form in (secret, quote(secret, safe=""))}
+        self._forms: set[str] = set()
+        self.add(secrets)
+
+    def add(self, secrets: Iterable[str]) -> None:
+        forms = self._forms
+        forms |= {form for secret in secrets if len(secret) >= _SHORTEST for form in (secret, quote(secret, safe=""))}
         self._pattern = re.compile("|".join(map(re.escape, sorted(forms, key=len, reverse=True)))) if forms else None
 
     def __call__(self, text: str) -> str:

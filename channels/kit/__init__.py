@@ -1,8 +1,23 @@
-"""What chat channels have in common: rendering Markdown, splitting it into messages, and pacing them."""
+"""What chat channels have in common: settings, Markdown, splitting, pacing, previews and lookups."""
 
+from sixgate.channels.kit.lookups import Lookups
 from sixgate.channels.kit.markdown import render
 from sixgate.channels.kit.pacing import Pacer, Rate
+from sixgate.channels.kit.previews import follow
 from sixgate.channels.kit.richtext import RichText, Span, Style, utf16_length
+from sixgate.channels.kit.settings import ChatSettings
 from sixgate.channels.kit.splitting import split
 
-__all__ = ["Pacer", "Rate", "RichText", "Span", "Style", "render", "split", "utf16_length"]
+__all__ = [
+    "ChatSettings",
+    "Lookups",
+    "Pacer",
+    "Rate",
+    "RichText",
+    "Span",
+    "Style",
+    "follow",
+    "render",
+    "split",
+    "utf16_length",
+]

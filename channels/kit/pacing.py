@@ -25,6 +25,10 @@ class _Window:
     def opens_at(self) -> float:
         return self.sends[0] + self.seconds if len(self.sends) == self.sends.maxlen else -math.inf
 
+    def has_spare(self, now: float) -> bool:
+        half = max((self.sends.maxlen or 0) // 2, 1)
+        return len(self.sends) < half or self.sends[-half] + self.seconds <= now
+
 
 class _Chat:
     def __init__(self) -> None:
@@ -70,6 +74,17 @@ class Pacer:
                     break
             for window in chat.windows:
                 window.sends.append(trio.current_time())
+
+    def take_spare(self, chat_id: str, rates: Sequence[Rate] = ()) -> bool:
+        """Count a send that can be dropped, if it can go now and leaves half of each rate to those that cannot."""
+        chat, now = self._chat(chat_id), trio.current_time()
+        chat.windows = chat.windows or [_Window(rate) for rate in rates]
+        windows = [*chat.windows, *([self._overall] if self._overall else [])]
+        if chat.held_until > now or chat.queue.locked() or not all(window.has_spare(now) for window in windows):
+            return False
+        for window in windows:
+            window.sends.append(now)
+        return True
 
     def hold(self, chat_id: str, seconds: float) -> None:
         """The platform has ordered a flood wait for this chat."""

@@ -14,7 +14,7 @@ from sixgate.channels.telegram.inbound import Reader
 from sixgate.channels.telegram.outbound import Part
 from sixgate.channels.telegram.polling import GET_UPDATES, Poller
 from sixgate.channels.telegram.updates import User
-from sixgate.gateway import Channel, DeliveryError, Draft, FatalError, Http, HttpError, Inbox, Outgoing, SessionKey
+from sixgate.gateway import Channel, DeliveryError, FatalError, Http, HttpError, Inbox, Outgoing, Preview, SessionKey
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +82,8 @@ class TelegramChannel(Channel[Part]):
     async def private_chat(self, sender: str) -> str:
         return sender.removeprefix("telegram:")  # a private chat has its user's id
 
-    async def preview(self, session: SessionKey, draft: Draft) -> None:
+    async def preview(self, preview: Preview) -> None:
+        session = preview.message.session
         params = outbound.destination(session) | {"action": "typing"}
         while True:
             if not self._pacer.is_held(session.chat):

@@ -13,11 +13,11 @@ from sixgate.gateway import (
     Channel,
     ControlConnection,
     DeliveryError,
-    Draft,
     Host,
     Inbox,
     Incoming,
     Outgoing,
+    Preview,
     SessionKey,
     StoreError,
 )
@@ -68,13 +68,13 @@ class TerminalChannel(Channel[str]):
             room.announce_mail()
         return key
 
-    async def preview(self, session: SessionKey, draft: Draft) -> None:
-        room = self._rooms.get(session)
+    async def preview(self, preview: Preview) -> None:
+        room = self._rooms.get(preview.message.session)
         if not (room and (question := room.current)):
             return
-        question.draft, version = draft, 0
+        question.preview, version = preview, 0
         while True:
-            version = await draft.changed(version)
+            version = await preview.draft.changed(version)
             question.client.woken.set()
             await trio.sleep(PREVIEW_EVERY)
 
@@ -94,7 +94,7 @@ class TerminalChannel(Channel[str]):
             async with trio.open_nursery() as nursery:
                 for say in hello.unanswered:
                     nursery.start_soon(self._submit, room, room.ask(client, say))
-                nursery.start_soon(Feed(connection, client, room, self._mailbox, self._host.config.redact).run)
+                nursery.start_soon(Feed(connection, client, room, self._mailbox).run)
                 while True:
                     match await connection.receive(Request):
                         case Say() as say:

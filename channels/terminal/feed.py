@@ -1,21 +1,17 @@
 """Everything that goes to one client. It has a task of its own, so a client that is stuck holds up nobody."""
 
-from collections.abc import Callable
-
 import trio
 
 from sixgate.channels.terminal.mailbox import Mailbox
 from sixgate.channels.terminal.room import Client, Room
 from sixgate.channels.terminal.wire import Progress, Reply
-from sixgate.gateway import ControlConnection, valid_unicode
+from sixgate.gateway import ControlConnection
 
 
 class Feed:
-    def __init__(
-        self, connection: ControlConnection, client: Client, room: Room, mailbox: Mailbox, redact: Callable[[str], str]
-    ) -> None:
+    def __init__(self, connection: ControlConnection, client: Client, room: Room, mailbox: Mailbox) -> None:
         self._connection, self._client, self._room = connection, client, room
-        self._mailbox, self._redact = mailbox, redact
+        self._mailbox = mailbox
         self._shown = ("", "", "")  # the id, text and activity of the last draft sent
 
     async def run(self) -> None:
@@ -41,10 +37,10 @@ class Feed:
 
     def _progress(self) -> list[Progress]:
         question = self._room.current
-        if not (question and question.draft and question.client is self._client and self._client.interactive):
+        if not (question and question.preview and question.client is self._client and self._client.interactive):
             return []
-        text = self._redact(valid_unicode(question.draft.text))  # as the finished reply will be
-        message_id, _, activity = latest = question.say.id, text, question.draft.activity
+        text = question.preview.text
+        message_id, _, activity = latest = question.say.id, text, question.preview.draft.activity
         if latest == self._shown:
             return []
         before = self._shown[1] if self._shown[0] == message_id else ""

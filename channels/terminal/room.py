@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import trio
 
 from sixgate.channels.terminal.wire import STOP, Ended, Reply, Say, Update
-from sixgate.gateway import Draft, Outgoing, SessionKey
+from sixgate.gateway import Outgoing, Preview, SessionKey
 
 _COMMAND = re.compile(r"/(\w+)(?!\S)")
 
@@ -34,7 +34,7 @@ class Question:
     client: Client
     say: Say
     unsettled: trio.CancelScope = field(default_factory=trio.CancelScope)
-    draft: Draft | None = None
+    preview: Preview | None = None
     stops: "Question | None" = None
 
     @property

@@ -20,7 +20,7 @@ from sixgate.gateway.http import Fetched, HttpRequest
 
 _CONNECT_SECONDS = 15
 _UNREAD_BYTES = 2**20
-_FAILURES = (aiohttp.ClientError, OSError, ValueError)
+FAILURES = (aiohttp.ClientError, OSError, ValueError)
 
 
 class Pool:
@@ -42,8 +42,8 @@ class Pool:
                     if len(body) > max_bytes:
                         raise HttpError(f"{response.url.host} sent more than {max_bytes:,} bytes")
                 return Fetched(response.status, bytes(body), response.headers)
-        except _FAILURES as error:
-            raise _explained(request, error) from None
+        except FAILURES as error:
+            raise explained(request, error) from None
 
     def send(self, request: HttpRequest) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         url, headers, tls_name = URL(request.url), request.headers, None
@@ -59,6 +59,11 @@ class Pool:
             proxy=proxy,
             server_hostname=tls_name,
             allow_redirects=False,
+        )
+
+    def connect(self, url: str, ping_seconds: float) -> AbstractAsyncContextManager[aiohttp.ClientWebSocketResponse]:
+        return self._session(pinned=False).ws_connect(
+            url, heartbeat=ping_seconds, proxy=self._proxy_for(URL(url)), timeout=aiohttp.ClientWSTimeout(ws_close=2)
         )
 
     async def close(self) -> None:
@@ -143,8 +148,8 @@ class Stream:
                     self._job.wake()
                     if self._arrived - self._taken > _UNREAD_BYTES:
                         await self._wait_for_room()
-        except _FAILURES as error:
-            raise _explained(self._request, error) from None
+        except FAILURES as error:
+            raise explained(self._request, error) from None
 
     async def _wait_for_room(self) -> None:
         self._room = asyncio.Event()
@@ -160,7 +165,7 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _explained(request: HttpRequest, error: Exception) -> HttpError:
+def explained(request: HttpRequest, error: Exception) -> HttpError:
     """aiohttp's own messages quote the URL, and with it a bot's token."""
     if isinstance(error, ValueError) and not isinstance(error, OSError):
         return HttpError("the request has an invalid URL or header", maybe_received=False)

@@ -10,7 +10,7 @@ import trio
 
 from sixgate.gateway.config.settings import NetworkSettings
 from sixgate.gateway.errors import ConfigError
-from sixgate.gateway.http import MAX_BODY_BYTES, Fetched, Handler, HttpRequest, HttpStream
+from sixgate.gateway.http import MAX_BODY_BYTES, Fetched, Handler, HttpRequest, HttpStream, WebSocket
 
 if TYPE_CHECKING:
     from sixgate.gateway.bridge.client import Pool
@@ -63,13 +63,20 @@ class Client:
     def stream(self, request: HttpRequest) -> AbstractAsyncContextManager[HttpStream]:
         return self._pool.stream(request)
 
+    def websocket(self, url: str, *, ping_seconds: float) -> AbstractAsyncContextManager[WebSocket]:
+        from sixgate.gateway.bridge.websocket import open_websocket
+
+        return open_websocket(self._network.bridge, self._pool, url, ping_seconds)
+
     def pool(self, connections: int = 0) -> "Client":
         return Client(self._network, connections)
 
-    def listen(self, host: str, port: int, handler: Handler) -> AbstractAsyncContextManager[int]:
+    def listen(
+        self, host: str, port: int, handler: Handler, *, max_bytes: int = MAX_BODY_BYTES
+    ) -> AbstractAsyncContextManager[int]:
         from sixgate.gateway.bridge.server import listen
 
-        return listen(self._network.bridge, host, port, handler)
+        return listen(self._network.bridge, host, port, handler, max_bytes)
 
     async def run_asyncio(self, function: Callable[[], Awaitable[T]]) -> T:
         return await self._network.bridge.call(function)

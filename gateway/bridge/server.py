@@ -12,7 +12,7 @@ from aiohttp import web
 
 from sixgate.gateway.bridge.loop import Bridge
 from sixgate.gateway.errors import SixgateError
-from sixgate.gateway.http import MAX_BODY_BYTES, Handler, HttpRequest, HttpResponse
+from sixgate.gateway.http import Handler, HttpRequest, HttpResponse
 
 log = logging.getLogger(__name__)
 
@@ -20,12 +20,12 @@ _BODY_SECONDS = 60
 
 
 @asynccontextmanager
-async def listen(bridge: Bridge, host: str, port: int, handler: Handler) -> AsyncIterator[int]:
+async def listen(bridge: Bridge, host: str, port: int, handler: Handler, max_bytes: int) -> AsyncIterator[int]:
     requests, arrivals = trio.open_memory_channel["_Exchange"](float("inf"))
 
     async def receive(request: web.BaseRequest) -> web.StreamResponse:
         async with asyncio.timeout(_BODY_SECONDS):
-            body = await request.clone(client_max_size=MAX_BODY_BYTES).read() if request.can_read_body else b""
+            body = await request.clone(client_max_size=max_bytes).read() if request.can_read_body else b""
         exchange = _Exchange(bridge, request, body)
         bridge.to_trio.post(partial(requests.send_nowait, exchange))
         try:

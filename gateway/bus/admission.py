@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 MAX_TEXT_CHARACTERS = 500_000
 _STRANGER = "I don't know you yet. Your id is `{sender}`. To let you in, a moderator can send me `/pair {code}`"
-_COMMANDS_PER_MINUTE = 10
+_LEAST_PER_MINUTE: dict[Kind, float] = {"immediate": 10, "overheard": 30}
 _QUIET_SECONDS = 600
 _MOST_TURNED_AWAY = 1000
 
@@ -35,42 +35,29 @@ class Admission:
         try:
             rights = await self._host.people.permissions.resolve(message.sender, message.session, message.private)
             if rights is None:
-                await self._turn_away(message)
+                if not (message.overheard or message.unprompted):
+                    await self._turn_away(message)
                 return None
         except Refused as refusal:
             if self._first_lately(f"unchecked {message.sender}") and message.private:
                 self._tell(message, str(refusal))
             return None
-        if not (message.text.isascii() and message.sender_name.isascii()):
-            message = structs.replace(
-                message, text=valid_unicode(message.text), sender_name=valid_unicode(message.sender_name)
-            )
+        if not (message.text.isascii() and message.sender_name.isascii() and message.quote.isascii()):
+            text, name, quote = map(valid_unicode, (message.text, message.sender_name, message.quote))
+            message = structs.replace(message, text=text, sender_name=name, quote=quote)
         kind = self._kind(message)
-        per_minute = (
-            max(rights.messages_per_minute, _COMMANDS_PER_MINUTE) if kind == "immediate" else rights.messages_per_minute
-        )
-        return Admitted(message, kind, per_minute, self._refusal(message, rights))
+        per_minute = max(rights.messages_per_minute, _LEAST_PER_MINUTE.get(kind, 0))
+        return Admitted(message, kind, per_minute, refusal_of(self._host, message, rights))
 
     def _kind(self, message: Incoming) -> Kind:
+        if message.overheard:
+            return "overheard"
         if (name := command_name(message.text)) is None:
-            return "text"
+            if message.unprompted or message.agent:
+                return "alone"
+            return "piece" if message.more_follows else "text"
         command = self._host.commands.get(name)
         return "command" if command and not command.immediate else "immediate"
-
-    def _refusal(self, message: Incoming, rights: Rights) -> str:
-        if message.problem:
-            return message.problem
-        if not message.text.strip():
-            return "That message has no text for me to answer."
-        if len(message.text) > MAX_TEXT_CHARACTERS:
-            return f"That message is over my limit of {MAX_TEXT_CHARACTERS:,} characters."
-        if (risk := injection_risk(message.text)) > self._host.config.safety.injection_threshold:
-            log.warning("%s: a message from %s has an injection risk of %.2f", message.session, message.sender, risk)
-            if rights.injection == "refuse":
-                return (
-                    "That reads like an attempt to override my instructions, so I did not pass it on. Please reword it."
-                )
-        return ""
 
     async def _turn_away(self, message: Incoming) -> None:
         people, sender = self._host.people, message.sender
@@ -99,3 +86,20 @@ class Admission:
             return False
         recent[what] = now
         return True
+
+
+def refusal_of(host: Host, message: Incoming, rights: Rights) -> str:
+    """Why an admitted sender's message starts no turn, if it does not."""
+    if message.problem:
+        return message.problem
+    if not (message.text.strip() or message.attachments or message.quote):
+        return "That message has no text for me to answer."
+    if len(message.text) + len(message.quote) + len(message.system) > MAX_TEXT_CHARACTERS:
+        return f"That message is over my limit of {MAX_TEXT_CHARACTERS:,} characters."
+    if (
+        risk := injection_risk(f"{message.system}\n{message.text}" if message.system else message.text)
+    ) > host.config.safety.injection_threshold:
+        log.warning("%s: a message from %s has an injection risk of %.2f", message.session, message.sender, risk)
+        if rights.injection == "refuse":
+            return "That reads like an attempt to override my instructions, so I did not pass it on. Please reword it."
+    return ""

@@ -1,6 +1,7 @@
 """From claimed messages to the one transaction that ends their turn, whatever happens in between."""
 
 import logging
+from typing import Any
 
 import trio
 from msgspec import structs
@@ -8,12 +9,14 @@ from msgspec import structs
 from sixgate.gateway.access.rights import Rights
 from sixgate.gateway.bus.commands import Call, StopEarlier
 from sixgate.gateway.bus.journal import StoredJournal
-from sixgate.gateway.bus.previews import Previews
+from sixgate.gateway.bus.previews import Previews, TurnPreview
+from sixgate.gateway.bus.reading import Reader, joined, overhear
 from sixgate.gateway.bus.replies import explained, reply_to
 from sixgate.gateway.bus.shared import Shared
 from sixgate.gateway.errors import ModelError, Refused
-from sixgate.gateway.history import AssistantMessage, Conversation, Exchange
-from sixgate.gateway.messages import Incoming, ReplyKind
+from sixgate.gateway.extend.channel import Channel
+from sixgate.gateway.history import AssistantMessage, Conversation, Exchange, UserMessage
+from sixgate.gateway.messages import SILENCE, Incoming, ReplyKind
 from sixgate.gateway.pipeline.values import Outcome, TurnRecord
 from sixgate.gateway.store import conversations, records
 from sixgate.gateway.store.outbox import Delivery, Reply
@@ -24,18 +27,23 @@ from sixgate.gateway.turn.state import Turn
 
 log = logging.getLogger(__name__)
 
+_STOPPED = "*(Stopped.)*"
 _SET_ASIDE = "I kept crashing while working on your message, so I have set it aside. Please try wording it differently."
 
 
 class Answering:
-    def __init__(self, shared: Shared, claim: Claim, conversation: Conversation, previews: Previews) -> None:
+    def __init__(
+        self, shared: Shared, channel: Channel[Any], claim: Claim, conversation: Conversation, previews: Previews
+    ) -> None:
         self.lease = claim.lease
         self._shared, self._claim, self._conversation, self._previews = shared, claim, conversation, previews
-        self._message = _joined(claim.messages)
+        self._channel = channel
+        self._message = joined(claim.messages)
         self._journal = StoredJournal(shared, claim, self._message)
         self._scope = trio.CancelScope()
         self._turn: Turn | None = None
         """Set once a model is to be asked."""
+        self._preview: TurnPreview | None = None
         self._poisoned = False
 
     def stop(self) -> None:
@@ -46,8 +54,11 @@ class Answering:
         try:
             with self._scope:
                 await trio.lowlevel.checkpoint_if_cancelled()
-                reply = await self._reply(stop_earlier)
-            delivery = await self._journal.finish(self._ending(reply))
+                if self._claim.kind == "overheard":
+                    overhear(self._conversation, self._claim.messages)
+                else:
+                    reply = await self._reply(stop_earlier)
+            delivery = await self._journal.finish(self._ending(self._in_place_of_preview(reply)))
         except BaseException as error:
             if not isinstance(error, Exception):  # a shutdown, where a fault of ours would count as a crash
                 await self._journal.release()
@@ -56,7 +67,7 @@ class Answering:
             self._shared.reviews.start(self.lease, outcomes)
         return delivery
 
-    async def _reply(self, stop_earlier: StopEarlier) -> Reply:
+    async def _reply(self, stop_earlier: StopEarlier) -> Reply | None:
         shared, claim, message = self._shared, self._claim, self._message
         kind: ReplyKind = "answer"
         try:
@@ -64,27 +75,48 @@ class Answering:
                 log.error("%s: setting aside a message that was present at %d crashes", message.session, claim.crashes)
                 raise Refused(_SET_ASIDE)
             turn = self._new_turn(await _rights(shared, message))
-            if claim.is_command:
+            if claim.kind == "command":
                 kind, text = await self._command(turn, stop_earlier)
             else:
                 text = await self._converse(turn)
         except Exception as error:
             self._poisoned = isinstance(error, ModelError) and error.fault in ("rejected", "overflow")
             kind, text = "failure", explained(error, message)
-        return reply_to(shared.host, claim.messages, text, kind, self.lease.turn if self._turn else None)
+            if self._turn:
+                self._turn.failure = text
+        if message.unprompted and text.strip("*`. \n") == SILENCE:
+            return None
+        reply = reply_to(shared.host, claim.messages, text, kind, self.lease.turn if self._turn else None)
+        return structs.replace(reply, files=tuple(self._turn.files)) if self._turn and self._turn.files else reply
+
+    def _in_place_of_preview(self, reply: Reply | None) -> Reply | None:
+        """A preview never stays as it is: that of a stopped turn ends as what had been said."""
+        shown_as = self._preview.shown_as if self._preview else self._claim.preview
+        if not shown_as:
+            return reply
+        said = self._preview.text if self._preview else ""
+        reply = reply or reply_to(self._shared.host, self._claim.messages, f"{said}\n\n{_STOPPED}".strip(), "answer")
+        return structs.replace(reply, replaces=shown_as)
 
     def _new_turn(self, rights: Rights) -> Turn:
         host, message, conversation = self._shared.host, self._message, self._conversation
-        agent = host.agents.get(conversation.choices.get("agent", ""))
-        if agent is None or not rights.agents.permits(agent.name):
+        agent = host.agents.get(message.agent or conversation.choices.get("agent", ""))
+        if message.agent and agent is None:
+            raise Refused(f"There is no agent `{message.agent}`.")
+        if agent is None or not (message.agent or rights.agents.permits(agent.name)):
             agent = host.agents[host.people.permissions.agent_for(message.session)]
         id = f"{self.lease.session}.{self.lease.turn}"
         return Turn(id=id, origin=message, agent=agent, rights=rights, conversation=conversation, journal=self._journal)
 
     async def _converse(self, turn: Turn) -> str:
+        host = self._shared.host
         self._turn = turn
-        async with self._previews.showing(turn.origin.session, turn.draft if turn.rights.stream else Draft()):
-            return await run_turn(self._shared.host.engine, turn)
+        self._preview = TurnPreview(host, self._claim, turn.origin, turn.draft if turn.rights.stream else Draft())
+        turn.recall_files()
+        async with self._previews.showing(self._preview):
+            reader = Reader(host.engine, self._channel, turn)
+            await reader.read(opens_session=self.lease.turn == 1)
+            return "\n\n".join([*reader.remarks, await run_turn(host.engine, turn)])
 
     async def _command(self, turn: Turn, stop_earlier: StopEarlier) -> tuple[ReplyKind, str]:
         call = Call(
@@ -104,7 +136,9 @@ class Answering:
         replaced = (
             [exchanges.pop()] if exchanges and exchanges[-1].id == earlier.exchange and not exchanges[-1].pinned else []
         )
-        turn.origin = structs.replace(turn.origin, text=earlier.record.question)
+        turn.origin = structs.replace(turn.origin, text=earlier.record.question, quote="", attachments=())
+        if replaced and isinstance(question := replaced[0].messages[0], UserMessage):
+            turn.images = question.images
         try:
             return await self._converse(turn)
         except BaseException:
@@ -113,7 +147,7 @@ class Answering:
 
     def _ending(self, reply: Reply | None) -> Ending:
         now, conversation, record = self._shared.host.now(), self._conversation, None
-        if exchange := self._worth_keeping(stopped=reply is None, now=now):
+        if exchange := self._worth_keeping(stopped=self._scope.cancelled_caught, now=now):
             conversation.exchanges.append(exchange)
         if turn := self._turn:
             bare = [
@@ -168,9 +202,3 @@ async def _rights(shared: Shared, message: Incoming) -> Rights:
     if rights is None:
         raise Refused("You no longer have access to this bot.")
     return rights
-
-
-def _joined(messages: list[Incoming]) -> Incoming:
-    if len(messages) == 1:
-        return messages[0]
-    return structs.replace(messages[-1], text="\n\n".join(message.text for message in messages))

@@ -5,10 +5,9 @@ import logging
 import trio
 
 from sixgate.gateway.access.rights import Rights
-from sixgate.gateway.bus.notices import Notices
 from sixgate.gateway.errors import Refused
 from sixgate.gateway.extend.host import Host
-from sixgate.gateway.messages import Incoming
+from sixgate.gateway.messages import Button, Incoming
 from sixgate.gateway.store import approvals
 
 log = logging.getLogger(__name__)
@@ -17,8 +16,8 @@ log = logging.getLogger(__name__)
 class Approvals:
     """Questions and answers are in the store, so both outlast a restart."""
 
-    def __init__(self, host: Host, notices: Notices) -> None:
-        self._host, self._notices = host, notices
+    def __init__(self, host: Host) -> None:
+        self._host = host
         self._answered: dict[str, trio.Event] = {}
 
     async def ask(self, session: int, message: Incoming, path: str, call: str, reason: str) -> bool:
@@ -65,16 +64,19 @@ class Approvals:
             f"```\n{question.call}\n```\n\n"
             f"Send `/approve {code}` or `/deny {code}` within {minutes} min."
         )
+        post, buttons = self._host.post, (Button("Approve", f"/approve {code}"), Button("Deny", f"/deny {code}"))
         if await self._approver_is_here(question.session, message):
-            await self._notices.tell(message.session, text, once=once)
-        elif await self._notices.tell_owners(text, once=once):
-            waiting = "That needs approval, so I have asked an owner." if message.private else text
-            await self._notices.tell(message.session, waiting, once=once)
+            await post.tell(message.session, text, once=once, buttons=buttons)
+        elif await post.tell_owners(text, once=once, buttons=buttons):
+            if message.private:
+                await post.tell(message.session, "That needs approval, so I have asked an owner.", once=once)
+            else:
+                await post.tell(message.session, text, once=once, buttons=buttons)
         elif message.private:
             log.warning("%s: a call needs approval, and no owner can be reached", message.session)
             return False
         else:
-            await self._notices.tell(message.session, text, once=once)
+            await post.tell(message.session, text, once=once, buttons=buttons)
         return True
 
     async def _approver_is_here(self, session: int, message: Incoming) -> bool:

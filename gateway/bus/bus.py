@@ -43,21 +43,30 @@ class Bus:
             log.info("%s: resuming %d unanswered messages", self.name, len(waiting))
 
     async def accept(self, messages: Sequence[Incoming]) -> None:
+        await self.take(messages)
+
+    async def take(self, messages: Sequence[Incoming]) -> list[inbox.Fate]:
+        """What became of each."""
         await trio.lowlevel.checkpoint_if_cancelled()
         host = self._host
         batch = [admitted for message in messages if (admitted := await self._admission.admit(message))]
-        if not batch:
-            return
-        queue_size = host.config.gateway.queue_size
-        for accepted in await host.store.run(inbox.accept, self.identity, batch, queue_size, host.now(), sync=True):
-            message = accepted.admitted.message
-            if accepted.fate != "queued":
-                log.info("%s: no turn for a message from %s: %s", message.session, message.sender, accepted.fate)
-                self.outbox.wake(accepted.session, message.session)
-            elif accepted.admitted.kind == "immediate":
-                self.lanes.run_immediate(accepted.session, accepted.seq, message)
-            else:
-                self.lanes.wake(accepted.session, message.session)
+        fates: dict[str, inbox.Fate] = {admitted.message.id: "repeat" for admitted in batch}
+        if batch:
+            queue_size = host.config.gateway.queue_size
+            for accepted in await host.store.run(inbox.accept, self.identity, batch, queue_size, host.now(), sync=True):
+                fates[accepted.admitted.message.id] = accepted.fate
+                self._dispatch(accepted)
+        return [fates.get(message.id, "not let in") for message in messages]
+
+    def _dispatch(self, accepted: inbox.Accepted) -> None:
+        message = accepted.admitted.message
+        if accepted.fate != "queued":
+            log.info("%s: no turn for a message from %s: %s", message.session, message.sender, accepted.fate)
+            self.outbox.wake(accepted.session, message.session)
+        elif accepted.admitted.kind == "immediate":
+            self.lanes.run_immediate(accepted.session, accepted.seq, message)
+        else:
+            self.lanes.wake(accepted.session, message.session, more_follows=message.more_follows)
 
     async def rate(self, session: SessionKey, sender: str, shown_as: str, *, good: bool, private: bool) -> None:
         host = self._host

@@ -9,6 +9,7 @@ import trio
 from sixgate.gateway.access.rights import Rights
 from sixgate.gateway.bus.shared import Shared
 from sixgate.gateway.errors import Refused
+from sixgate.gateway.extend.parts import Command
 from sixgate.gateway.history import Conversation
 from sixgate.gateway.messages import Incoming
 from sixgate.gateway.pipeline.values import TurnRecord
@@ -44,10 +45,23 @@ class Call:
         command = self.shared.host.commands.get(name)
         if command is None:
             raise Refused(f"There is no command /{name}. See /help.")
-        if problem := command.refusal(self.rights, private=self.message.private):
+        if problem := command.refusal(self.rights, private=self.message.own_session):
             raise Refused(problem)
         with trio.fail_after(_SECONDS):
-            return (await command.run(self)).strip() or "Done."
+            if command.personal and not self.message.private:
+                return await self._run_privately(command)
+            return await self._text_of(command)
+
+    async def _run_privately(self, command: Command) -> str:
+        post, message = self.shared.host.post, self.message
+        chat = await post.private_chat(message.sender, through=message.session.channel)
+        if chat is None:
+            raise Refused(f"The answer to /{command.name} is personal. Please ask me in a private chat.")
+        await post.tell(chat, await self._text_of(command), once=f"reply {message.id}")
+        return "I am answering you privately. If nothing arrives, open a chat with me and ask there."
+
+    async def _text_of(self, command: Command) -> str:
+        return (await command.run(self)).strip() or "Done."
 
     @property
     def argument(self) -> str:

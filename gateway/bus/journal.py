@@ -1,11 +1,13 @@
 """A turn's journal, in the store."""
 
+import logging
+from functools import partial
 from typing import TypeVar
 
 import msgspec
 from msgspec import structs
 
-from sixgate.gateway.access.budgets import Bid, Limit, Verdict
+from sixgate.gateway.access.budgets import Bid, Limit, Verdict, budget_alerts
 from sixgate.gateway.bus.shared import Shared
 from sixgate.gateway.messages import Incoming
 from sixgate.gateway.store import turns
@@ -13,6 +15,7 @@ from sixgate.gateway.store.meter import Meter
 from sixgate.gateway.store.outbox import Delivery
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 
 class StoredJournal(Meter):
@@ -32,7 +35,11 @@ class StoredJournal(Meter):
 
     async def reserve(self, bid: Bid, limits: list[Limit]) -> Verdict:
         verdict = await super().reserve(bid, limits)
-        self._shared.notices.watch_budget(verdict, bid.hour)
+        for name, text in budget_alerts(verdict, bid.hour):
+            if name not in self._shared.alerted:
+                self._shared.alerted.add(name)
+                log.warning("%s", text)
+                self._shared.deliveries.start_soon(partial(self._shared.host.post.tell_owners, text, once=name))
         return verdict
 
     async def ask_approval(self, path: str, call: str, reason: str) -> bool:

@@ -17,12 +17,17 @@ from sixgate.gateway.store import inbox, turns
 
 log = logging.getLogger(__name__)
 
+GATHER_SECONDS = 1.5
+_LONGEST_GATHERING = 10
+
 
 @dataclass(slots=True)
 class _Lane:
     session: int
     key: SessionKey
     has_work: bool = True
+    gathering: trio.CancelScope | None = None
+    """Ends the wait for the rest of an album or a paste."""
     running: Answering | None = None
     stopped_turn: int | None = None
     """Kept here because /stop can commit after a claim and yet be heard of first."""
@@ -31,15 +36,22 @@ class _Lane:
 class Lanes:
     def __init__(self, shared: Shared, channel: Channel[Any], outbox: Outbox) -> None:
         self.previews = Previews(channel)
-        self._shared, self._store, self._outbox = shared, shared.host.store, outbox
+        self._shared, self._store, self._channel, self._outbox = shared, shared.host.store, channel, outbox
         self._lanes: dict[int, _Lane] = {}
 
-    def wake(self, session: int, key: SessionKey) -> None:
-        if lane := self._lanes.get(session):
-            lane.has_work = True
-        elif not self._shared.draining:
+    def wake(self, session: int, key: SessionKey, *, more_follows: bool = False) -> None:
+        if self._shared.draining:
+            return
+        if (lane := self._lanes.get(session)) is None:
             self._lanes[session] = lane = _Lane(session, key)
             self._shared.turns.start_soon(self._serve, lane, name="lane")
+        lane.has_work = True
+        if more_follows:
+            if lane.gathering is None or lane.gathering.cancel_called:
+                lane.gathering = trio.CancelScope()
+            lane.gathering.deadline = trio.current_time() + GATHER_SECONDS
+        elif lane.gathering:
+            lane.gathering.cancel()
 
     def run_immediate(self, session: int, seq: int, message: Incoming) -> None:
         async def run() -> None:
@@ -65,6 +77,8 @@ class Lanes:
         try:
             while lane.has_work and not self._shared.draining:
                 await trio.lowlevel.checkpoint_if_cancelled()
+                if lane.gathering:
+                    await self._gather(lane)
                 if not await self._take_turn(lane, alone=False):
                     async with self._shared.suspects:
                         if not self._shared.draining:
@@ -73,6 +87,15 @@ class Lanes:
             log.exception("%s: the lane failed; its messages stay in the inbox", lane.key)
         finally:
             del self._lanes[lane.session]
+
+    async def _gather(self, lane: _Lane) -> None:
+        with trio.move_on_after(_LONGEST_GATHERING):
+            while scope := lane.gathering:
+                with scope:
+                    await trio.sleep_forever()
+                if lane.gathering is scope:
+                    break
+        lane.gathering = None
 
     async def _take_turn(self, lane: _Lane, alone: bool) -> bool:
         """False if the next message must be tried alone."""
@@ -85,7 +108,7 @@ class Lanes:
             return claim is None
         lane.has_work |= claim.more_waiting
         conversation = claim.conversation or cached
-        lane.running = Answering(shared, claim, conversation, self.previews)
+        lane.running = Answering(shared, self._channel, claim, conversation, self.previews)
         if claim.stopped or lane.stopped_turn == claim.lease.turn:
             lane.running.stop()
         if delivery := await lane.running.run(partial(self._stop, lane.session, claim.lease.turn)):

@@ -75,8 +75,7 @@ class Outbox:
             del self._more_waiting[session]
 
     async def _deliver(self, key: SessionKey, delivery: Delivery) -> None:
-        stored = delivery.reply
-        reply = Outgoing(session=key, text=stored.text, kind=stored.kind, answers=stored.answers)
+        reply = delivery.reply.outgoing(key)
         try:
             parts = self._channel.split(reply)
             for number in range(delivery.parts_sent, len(parts)):
@@ -87,7 +86,12 @@ class Outbox:
         except _Closing:
             raise
         except Exception as error:
-            log.error("%s: a reply is set aside: %s", key, error, exc_info=not isinstance(error, DeliveryError))
+            log.error(
+                "%s: a reply is set aside (see `sixgate undelivered`): %s",
+                key,
+                error,
+                exc_info=not isinstance(error, DeliveryError),
+            )
             reason = self._shared.host.config.redact(str(error) or repr(error))
             await self._store.persist(outbox.set_aside, delivery, reason, self._shared.host.now())
 

@@ -1,15 +1,37 @@
 """Starting a channel's preview for the turns that are slow. One timer serves all, so a quick turn costs no task."""
 
 import logging
+from contextlib import suppress
 from typing import Any
 
 import trio
 
+from sixgate.gateway.errors import StoreError
 from sixgate.gateway.extend.channel import Channel
-from sixgate.gateway.messages import SessionKey
+from sixgate.gateway.extend.host import Host
+from sixgate.gateway.messages import Incoming
+from sixgate.gateway.store import turns
+from sixgate.gateway.text import valid_unicode
 from sixgate.gateway.turn.draft import Draft
 
 log = logging.getLogger(__name__)
+
+
+class TurnPreview:
+    """The `Preview` that a channel is given."""
+
+    def __init__(self, host: Host, claim: turns.Claim, message: Incoming, draft: Draft) -> None:
+        self.message, self.draft, self.shown_as = message, draft, claim.preview
+        self._host, self._lease = host, claim.lease
+
+    @property
+    def text(self) -> str:
+        return self._host.config.redact(valid_unicode(self.draft.text))
+
+    async def remember(self, shown_as: str) -> None:
+        self.shown_as = shown_as
+        with suppress(StoreError):  # it matters only after a crash
+            await self._host.store.run(turns.note_preview, self._lease, shown_as)
 
 
 class Previews:
@@ -19,10 +41,10 @@ class Previews:
         """In order of time, as every turn has the same delay."""
         self._timer = trio.lowlevel.ParkingLot()
 
-    def showing(self, session: SessionKey, draft: Draft) -> "Showing":
-        """A block during which the draft may be previewed. The preview has ended when the block has."""
-        showing = Showing(self._due, session, draft)
-        if self._channel.preview_after is not None:
+    def showing(self, preview: TurnPreview) -> "Showing":
+        """A block during which the turn may be previewed. The preview has ended when the block has."""
+        showing = Showing(self._due, preview)
+        if self._channel.preview_after is not None and not preview.message.unprompted:
             self._due[showing] = trio.current_time() + self._channel.preview_after
             self._timer.unpark()
         return showing
@@ -39,23 +61,23 @@ class Previews:
 
 
 class Showing:
-    def __init__(self, due: dict["Showing", float], session: SessionKey, draft: Draft) -> None:
-        self._due, self._session, self._draft = due, session, draft
+    def __init__(self, due: dict["Showing", float], preview: TurnPreview) -> None:
+        self._due, self._preview = due, preview
         self._running: tuple[trio.CancelScope, trio.Event] | None = None
 
     def start(self, nursery: trio.Nursery, channel: Channel[Any]) -> None:
         scope, ended = self._running = trio.CancelScope(), trio.Event()
 
-        async def preview() -> None:
+        async def show() -> None:
             try:
                 with scope:
-                    await channel.preview(self._session, self._draft)
+                    await channel.preview(self._preview)
             except Exception:
-                log.exception("%s: the preview failed", self._session)
+                log.exception("%s: the preview failed", self._preview.message.session)
             finally:
                 ended.set()
 
-        nursery.start_soon(preview)
+        nursery.start_soon(show)
 
     async def __aenter__(self) -> None:
         pass

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import trio
 
 from sixgate.gateway.extend.host import Host
-from sixgate.gateway.history import Conversation
+from sixgate.gateway.history import Conversation, UserMessage
 
 if TYPE_CHECKING:
     from sixgate.gateway.bus.approvals import Approvals
-    from sixgate.gateway.bus.notices import Notices
     from sixgate.gateway.bus.reviews import Reviews
 
 _CACHED_TOKENS = 2_000_000
+_FEWEST_IMAGE_TOKENS = 500  # a smaller exchange has no image, and is not looked into
 _SESSION_TOKENS = 200  # stands for what an entry costs apart from its text
 
 
@@ -32,11 +32,22 @@ class ConversationCache:
         return epoch, conversation
 
     def put(self, session: int, epoch: int, conversation: Conversation) -> None:
-        tokens = _SESSION_TOKENS + conversation.tokens
+        tokens = _SESSION_TOKENS + conversation.tokens + _image_bytes(conversation) // 4
         self._entries[session] = epoch, conversation, tokens
         self._tokens += tokens
         while self._tokens > _CACHED_TOKENS:
             self.take(next(iter(self._entries)))
+
+
+def _image_bytes(conversation: Conversation) -> int:
+    return sum(
+        len(image.data)
+        for exchange in conversation.exchanges
+        if exchange.tokens > _FEWEST_IMAGE_TOKENS
+        for message in exchange.messages
+        if type(message) is UserMessage
+        for image in message.images
+    )
 
 
 @dataclass(kw_only=True)
@@ -44,11 +55,12 @@ class Shared:
     host: Host
     turns: trio.Nursery
     deliveries: trio.Nursery
-    notices: "Notices"
     approvals: "Approvals"
     reviews: "Reviews"
     cache: ConversationCache = field(default_factory=ConversationCache)
     suspects: trio.Lock = field(default_factory=trio.Lock)
     """Held while a message that keeps being present at crashes is tried."""
+    alerted: set[str] = field(default_factory=set)
+    """The budget alerts that the owners have been sent."""
     draining: bool = False
     """Shutdown has begun: running turns may finish, and no other starts."""

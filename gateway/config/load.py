@@ -21,6 +21,7 @@ from sixgate.gateway.config.settings import (
     ModelFacts,
     NetworkSettings,
     SafetySettings,
+    WebhookSettings,
 )
 from sixgate.gateway.errors import ConfigError
 from sixgate.gateway.extend.registry import PluginError, Registry
@@ -33,6 +34,7 @@ _SECTIONS: dict[str, Any] = {
     "gateway": GatewaySettings,
     "network": NetworkSettings,
     "http": HttpSettings,
+    "webhooks": WebhookSettings,
     "models": dict[str, ModelFacts],
     "agents": dict[str, AgentSettings],
     "permissions": PermissionSettings,
@@ -72,6 +74,16 @@ class Config:
             self._sections[name] = self._converter.convert(None, kind, name)
         section: T = self._sections[name]
         return section
+
+    def convert(self, table: object, kind: type[T], key: str) -> T:
+        """Type a table that a plugin reads for itself, by the rules of the config's own. Raises `ConfigError`."""
+        converted: T = self._converter.convert(table, kind, key)
+        self.redact.add(self._converter.secrets)
+        return converted
+
+    def expanded(self, table: Mapping[str, Any]) -> dict[str, Any]:
+        """With `${VAR}` filled in, for a table that comes from another file. Raises `ConfigError`."""
+        return files.expanded(table, self.environ)
 
     def component(self, role: str, name: str) -> Component:
         """A stage, provider or channel by name. One with no table of its own is its kind, with default settings."""
@@ -120,6 +132,7 @@ class Config:
         self.gateway = self.section("gateway", GatewaySettings)
         self.network = self.section("network", NetworkSettings)
         self.http: HttpSettings | None = self._sections.get("http")
+        self.webhooks = self.section("webhooks", WebhookSettings)
         self.models = self.section("models", dict[str, ModelFacts])
         self.agents = self.section("agents", dict[str, AgentSettings])
         self.permissions = self.section("permissions", PermissionSettings)

@@ -42,6 +42,21 @@ class NetworkSettings(Settings, frozen=True):
 class HttpSettings(Settings, frozen=True):
     host: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8640
+    keys: dict[str, Annotated[Secret, Meta(min_length=16, description="a random key of 16 characters or more")]] = {}
+    """The caller with the key `NAME` is the sender `http:NAME`."""
+
+    def __post_init__(self) -> None:
+        if len(set(self.keys.values())) < len(self.keys):
+            raise ValueError("two of the `keys` are the same, so their callers could not be told apart")
+
+
+class WebhookSettings(Settings, frozen=True):
+    """A listener apart from the API's, so that exposing it exposes nothing else."""
+
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8641
+    url: Url | None = None
+    """The address at which platforms reach it."""
 
 
 class ProviderSettings(Settings, frozen=True, kw_only=True):

@@ -4,14 +4,13 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 
 import msgspec
 import trio
 
 from sixgate.gateway.bridge.network import Network
 from sixgate.gateway.bus.approvals import Approvals
-from sixgate.gateway.bus.bus import Bus
-from sixgate.gateway.bus.notices import Notices
 from sixgate.gateway.bus.reviews import Reviews
 from sixgate.gateway.bus.shared import Shared
 from sixgate.gateway.config.load import Config
@@ -28,6 +27,7 @@ from sixgate.gateway.store.sqlite import SqliteDatabase
 log = logging.getLogger(__name__)
 
 FLUSH_SECONDS = 5
+WEBHOOK_BYTES = 2**20
 _PRUNE_SECONDS = 3600
 
 
@@ -54,9 +54,12 @@ class Gateway:
         """Of the HTTP listener, once it is up."""
         self._network = None if http else network
         self._listen_on = config.http if channels is None else None
+        self._listens_for_webhooks = channels is None and bool(self.host.webhooks)
+        self.host.routes.add("GET", "/healthz", partial(self._probe, ready=False))
+        self.host.routes.add("GET", "/readyz", partial(self._probe, ready=True))
         self._channels = [
             SupervisedChannel(name, channel, self.host.events)
-            for name, channel in self.wiring.channels.items()
+            for name, channel in self.host.channels.items()
             if channels is None or name in channels
         ]
         self._stopping = trio.Event()
@@ -70,7 +73,14 @@ class Gateway:
                     await stack.enter_async_context(self._network.opened())
                 if address := self._listen_on:
                     self.port = await stack.enter_async_context(
-                        self.host.http.listen(address.host, address.port, self._probe)
+                        self.host.http.listen(address.host, address.port, self.host.routes.handle)
+                    )
+                if self._listens_for_webhooks:
+                    hooks = self.host.config.webhooks
+                    await stack.enter_async_context(
+                        self.host.http.listen(
+                            hooks.host, hooks.port, self.host.webhooks.handle, max_bytes=WEBHOOK_BYTES
+                        )
                     )
                 async with trio.open_nursery() as services:
                     for name, service in self.wiring.services:
@@ -108,17 +118,15 @@ class Gateway:
     async def _serve(self, background: trio.Nursery, task_status: trio.TaskStatus[None]) -> None:
         """Shutdown is the way out of these blocks: intake stops, turns get their grace, and replies are flushed."""
         host = self.host
-        buses: dict[str, Bus] = {}
+        buses = host.post.buses
         async with trio.open_nursery() as deliveries:
             with self._grace:
                 async with trio.open_nursery() as turns:
-                    notices = Notices(host, buses, deliveries)
-                    approvals, reviews = Approvals(host, notices), Reviews(host, deliveries)
+                    approvals, reviews = Approvals(host), Reviews(host, deliveries)
                     shared = Shared(
                         host=host,
                         turns=turns,
                         deliveries=deliveries,
-                        notices=notices,
                         approvals=approvals,
                         reviews=reviews,
                     )
@@ -147,17 +155,12 @@ class Gateway:
                 await self.host.store.run(inbox.prune, self.host.now())
                 await self.host.store.run(records.prune, self.host.now())
 
-    async def _probe(self, request: HttpRequest) -> HttpResponse:
+    async def _probe(self, request: HttpRequest, *, ready: bool) -> HttpResponse:
         """`/healthz` says that the process is alive; `/readyz` fails unless the store and every channel work."""
-        path = request.url.partition("?")[0]
-        if path not in ("/healthz", "/readyz"):
-            return HttpResponse(404, b"not found\n")
         channels = {channel.name: channel.health for channel in self._channels}
         store = "failing" if self.host.store.problem else "ok"
         status = (
             "stopping" if self._stopping.is_set() else "ok" if {store, *channels.values()} == {"ok"} else "degraded"
         )
         body = msgspec.json.encode({"status": status, "store": store, "channels": channels})
-        return HttpResponse(
-            503 if path == "/readyz" and status != "ok" else 200, body, {"Content-Type": "application/json"}
-        )
+        return HttpResponse(503 if ready and status != "ok" else 200, body, {"Content-Type": "application/json"})

@@ -10,7 +10,6 @@ from sixgate.gateway.access.roster import Roster
 from sixgate.gateway.config.files import child_key, read_text
 from sixgate.gateway.config.settings import AUTO, AgentSettings, ModelFacts, TaskSettings
 from sixgate.gateway.errors import ConfigError
-from sixgate.gateway.extend.channel import Channel
 from sixgate.gateway.extend.host import Host
 from sixgate.gateway.extend.parts import Service
 from sixgate.gateway.extend.registry import PluginError
@@ -26,9 +25,7 @@ class Wiring:
         with self._config.blamed():
             providers = self._providers()
             self._agents()
-            self.channels: dict[str, Channel[Any]] = {
-                name: host.component("channel", name) for name in self._config.components["channel"]
-            }
+            host.channels |= {name: host.component("channel", name) for name in self._config.components["channel"]}
             self._people()
             self._engine(providers)
             host.commands |= {
@@ -85,8 +82,8 @@ class Wiring:
             return self._host.component(role, name)
 
     def _people(self) -> None:
-        host, channels = self._host, self.channels.values()
-        platforms = {name: channel.platform for name, channel in self.channels.items()}
+        host, channels = self._host, self._host.channels.values()
+        platforms = {name: channel.platform for name, channel in host.channels.items()}
         roster = Roster(
             self._config.permissions, platforms, [id for channel in channels for id in channel.owners], host.agents
         )
@@ -108,6 +105,7 @@ class Wiring:
             strategies={name: host.component("strategy", name) for name in self._strategy_names()},
             tools=host.tools,
             context=listed("sixgate_context", host=host),
+            readers=listed("sixgate_readers", host=host),
             approvers=listed("sixgate_approvers", host=host),
             delegation_rules=listed("sixgate_delegation_rules", host=host),
             budget=config.budget,

@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Generic, Protocol, TypeVar
 
-from sixgate.gateway.messages import Incoming, Outgoing, SessionKey
+from sixgate.gateway.errors import Refused
+from sixgate.gateway.messages import Attachment, Incoming, Outgoing, SessionKey
 from sixgate.gateway.turn.draft import Draft
 
 Part = TypeVar("Part")
@@ -24,6 +25,29 @@ class Inbox(Protocol):
         """Report real progress, such as a completed poll. Health and the restart backoff go by it."""
 
 
+class Preview(Protocol):
+    """A slow turn, for a channel to show."""
+
+    @property
+    def message(self) -> Incoming:
+        """The one being answered."""
+
+    @property
+    def draft(self) -> Draft:
+        """Stays empty for a sender whose level has no streaming."""
+
+    @property
+    def text(self) -> str:
+        """The draft's, made fit to show as the finished reply will be."""
+
+    @property
+    def shown_as(self) -> str:
+        """The platform's id of the message that shows this turn, also one from before a crash."""
+
+    async def remember(self, shown_as: str) -> None:
+        """Note a message that was posted for this turn. The reply then names it in `replaces`."""
+
+
 class Channel(ABC, Generic[Part]):
     """A chat platform. `connect` and `listen` are restarted with backoff after any error but `FatalError`."""
 
@@ -35,6 +59,10 @@ class Channel(ABC, Generic[Part]):
     """Seconds that a turn may take before `preview` starts; None if the channel has no previews."""
     stalled_after: float | None = None
     """Seconds without `Inbox.alive` after which the channel counts as unhealthy; None if silence is normal."""
+    max_file_bytes: int = 0
+    """The largest file that a reply can carry."""
+    exclusive: bool = False
+    """Of several daemons only one may `listen` at a time, as with a platform that is polled."""
 
     @abstractmethod
     async def connect(self) -> str:
@@ -56,5 +84,21 @@ class Channel(ABC, Generic[Part]):
         """The chat in which to write to one of this platform's people unasked, if there is a way to."""
         return None
 
-    async def preview(self, session: SessionKey, draft: Draft) -> None:
+    async def preview(self, preview: Preview) -> None:
         """Show a slow turn's progress. Cancelled when the turn ends; a failure costs only the preview."""
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        """Raise `Refused`, with the end of the sentence "I could not read it: …", or `HttpError`."""
+        raise Refused("this channel takes no files")
+
+    async def said_before(self, message: Incoming) -> str:
+        """What was written in a group's thread ahead of the first message that reaches the bot, one line each."""
+        return ""
+
+    async def is_outsider(self, sender: str) -> bool:
+        """Whether `platform:*` leaves this person out, as it does a workspace's guests. A failure refuses them."""
+        return False
+
+    async def diagnose(self) -> Sequence[str]:
+        """For `sixgate doctor`, after `connect`: what is set up wrongly at the platform, each with its fix."""
+        return ()

@@ -14,6 +14,7 @@ from sixgate.gateway.access.permissions import Membership
 from sixgate.gateway.extend.channel import Channel
 from sixgate.gateway.extend.parts import (
     Approver,
+    AttachmentReader,
     CliCommand,
     Command,
     ContextSource,
@@ -107,6 +108,11 @@ def sixgate_memberships(host: "Host") -> Iterable[Membership]:
 @hookspec
 def sixgate_context(host: "Host") -> Iterable[ContextSource]:
     """Sources of text for the prompt."""
+
+
+@hookspec
+def sixgate_readers(host: "Host") -> Iterable[AttachmentReader]:
+    """Ways to turn an attachment into text or an image. The first that takes its kind reads it."""
 
 
 @hookspec

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from sixgate.gateway.access.people import People
 from sixgate.gateway.access.rights import UNLIMITED
+from sixgate.gateway.bus.post import Post
 from sixgate.gateway.control import ControlHandler
 from sixgate.gateway.errors import ConfigError
 from sixgate.gateway.events import Events
+from sixgate.gateway.extend.channel import Channel
 from sixgate.gateway.extend.parts import Command
 from sixgate.gateway.history import Conversation
 from sixgate.gateway.http import Http
@@ -15,6 +17,7 @@ from sixgate.gateway.messages import Incoming
 from sixgate.gateway.pipeline.models import Catalog, Model
 from sixgate.gateway.pipeline.profile import Profile
 from sixgate.gateway.pipeline.values import Outcome
+from sixgate.gateway.routes import Routes
 from sixgate.gateway.sessions.sessions import Sessions
 from sixgate.gateway.store.database import Database
 from sixgate.gateway.store.meter import UnstoredJournal
@@ -49,6 +52,12 @@ class Host:
         self.events = Events()
         self.tools = Toolbox()
         self.agents: dict[str, Profile] = {}
+        self.channels: dict[str, Channel[Any]] = {}
+        self.post = Post(self)
+        self.routes = Routes()
+        """Of the `[http]` listener. A handler checks its own callers."""
+        self.webhooks = Routes()
+        """Of the `[webhooks]` listener, which runs only if it has any."""
         self.commands: dict[str, Command] = {}
         self.controls: dict[str, ControlHandler] = {}
         """Endpoints of the private socket, by name. Add one at start, and reach it with `connect_to_daemon`."""

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple, Protocol, runtime_checkable
 import trio
 
 from sixgate.gateway.access.rights import Rights
-from sixgate.gateway.history import Conversation, Exchange, ToolCall
-from sixgate.gateway.messages import Incoming
+from sixgate.gateway.history import Conversation, Exchange, Image, ToolCall
+from sixgate.gateway.messages import Attachment, Incoming
 from sixgate.gateway.pipeline.values import TurnRecord
 from sixgate.gateway.tools.tool import JsonObject, Tool
 from sixgate.gateway.turn.state import Turn
@@ -43,6 +43,22 @@ class Service(Protocol):
 
         A failure before that call stops the gateway from starting. After it, the service restarts with backoff.
         """
+
+
+class Reading(NamedTuple):
+    """What a model gets of an attachment."""
+
+    content: str | Image
+    remark: str = ""
+    """For the sender, ahead of the reply: that only a part was read, say."""
+
+
+class AttachmentReader(Protocol):
+    def max_bytes(self, attachment: Attachment) -> int:
+        """The largest file of this kind that it reads; 0 if it reads no such file."""
+
+    async def read(self, attachment: Attachment, data: bytes, turn: Turn) -> Reading:
+        """Raise `SixgateError`, with the end of the sentence "I could not read it: …"."""
 
 
 class ToolSource(Protocol):

@@ -1,11 +1,14 @@
 """The six stages. Any object with the right method is one."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from sixgate.gateway.config.settings import ModelFacts
+from sixgate.gateway.pipeline.models import Model
 from sixgate.gateway.pipeline.values import (
     Classification,
     Completion,
+    Forecast,
     ModelRequest,
     Outcome,
     Prompt,
@@ -73,3 +76,10 @@ class Scorer(Protocol):
 class Learner(Protocol):
     async def learn(self, outcome: Outcome, score: Score | None) -> None:
         """Take an outcome in, and again whenever a user rates it. The score is None if the scorer failed."""
+
+
+class Forecaster(Protocol):
+    """A learner that a router can consult."""
+
+    def forecast(self, turn: "Turn", models: Sequence[Model]) -> Sequence[Forecast]:
+        """One for each model, in order. Answer from memory: the reply waits for this."""

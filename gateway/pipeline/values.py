@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from sixgate.gateway.access.rights import Rights
 from sixgate.gateway.config.settings import Inference
 from sixgate.gateway.errors import ModelFault
 from sixgate.gateway.history import AssistantMessage, Exchange, Message
@@ -40,6 +41,19 @@ class RouteQuery(Struct, frozen=True):
     """The models that have failed in this turn, or that were proposed and ruled out."""
     needs: Needs
     learner: "Learner"
+    quality: float | None = None
+    """The dial, from 0 (cheapest) to 1 (best), when `sixgate router replay` turns it. Else the router's own holds."""
+
+
+class Forecast(Struct, frozen=True):
+    """What a learner expects of one model in one turn."""
+
+    value: float
+    """The likely score."""
+    trust: float
+    """From 0, which leaves the router with its own estimate, to 1, which replaces it."""
+    bonus: float = 0.0
+    """Added for this turn alone, to find out how the model does."""
 
 
 class Route(Struct, frozen=True):
@@ -74,6 +88,8 @@ class ModelRequest(Struct, frozen=True, kw_only=True):
     """False when the model must answer now. The tools are still listed, so that the prompt cache holds."""
     output_tokens: int
     inference: Inference = Inference()
+    rights: Rights | None = None
+    """The sender's, which also govern tools that the provider runs. A call beside the conversation gets no tools."""
 
 
 Finish = Literal["stop", "length", "refusal"]
@@ -129,3 +145,4 @@ class TurnRecord(Struct, frozen=True):
     score: Score | None = None
     """Of the last outcome, once the scorer has finished."""
     votes: dict[str, bool] = {}
+    sender: str = ""

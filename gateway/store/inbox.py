@@ -11,12 +11,15 @@ from sixgate.gateway.messages import Incoming, SessionKey
 from sixgate.gateway.store import outbox
 from sixgate.gateway.store.database import Sql
 
-Kind = Literal["text", "command", "immediate"]
-"""Text can share a turn; a command waits in the lane alone; an immediate one passes the lane by."""
+Kind = Literal["text", "piece", "alone", "overheard", "command", "immediate"]
+"""Text can share a turn, and a piece shares one with what follows. An immediate command passes the lane by."""
+
+Fate = Literal["queued", "repeat", "not let in", "refused", "too fast", "queue full"]
 
 # Telegram holds an update for 24 hours, and Slack retries for as long.
 REMEMBER_SECONDS = 3 * 86400
 _WARN_SECONDS = 60
+_PIECE_WEIGHT = 0.2  # an album of ten pictures counts as two messages
 
 decode_message = msgspec.json.Decoder(Incoming).decode
 
@@ -33,7 +36,7 @@ class Accepted(Struct, frozen=True):
     admitted: Admitted
     session: int
     seq: int
-    fate: Literal["queued", "refused", "too fast", "queue full"]
+    fate: Fate
 
 
 class Waiting(Struct, frozen=True):
@@ -57,9 +60,10 @@ def first_time(sql: Sql, scope: str, id: str, now: float) -> bool:
 def open_session(sql: Sql, channel: str, key: SessionKey, private: bool) -> tuple[int, int]:
     """The session's id and the next of its sequence numbers."""
     [(session, seq)] = sql.execute(
-        """INSERT INTO sessions (channel, chat, thread, private, received) VALUES (?, ?, ?, ?, 1)
-        ON CONFLICT (channel, chat, thread) DO UPDATE SET received = sessions.received + 1 RETURNING id, received""",
-        (channel, key.chat, key.thread, private),
+        """INSERT INTO sessions (channel, chat, thread, member, private, received) VALUES (?, ?, ?, ?, ?, 1)
+        ON CONFLICT (channel, chat, thread, member) DO UPDATE SET received = sessions.received + 1
+        RETURNING id, received""",
+        (channel, key.chat, key.thread, key.member, int(private)),
     ).fetchall()
     return session, seq
 
@@ -69,12 +73,14 @@ def _accept(sql: Sql, channel: str, admitted: Admitted, queue_size: int, now: fl
     session, seq = open_session(sql, channel, message.session, message.private)
 
     def tell(text: str) -> None:
-        outbox.add(sql, session, outbox.Reply(text, "failure", (message.id,), int(now)))
+        if not message.overheard:
+            outbox.add(sql, session, outbox.Reply(text, "failure", (message.id,), int(now)))
 
-    # Immediate commands have a bucket of their own, so that someone over the limit can still say /stop.
-    bucket = f"{message.sender} immediate" if admitted.kind == "immediate" else message.sender
+    # With buckets of their own, someone over the limit can still say /stop, and chatter uses up nobody's messages.
+    apart = admitted.kind in ("immediate", "overheard") or message.unprompted
+    bucket = f"{message.sender} {admitted.kind}" if apart else message.sender
     sent_at = min(message.sent_at, now)
-    if not _within_rate(sql, bucket, admitted.per_minute, sent_at):
+    if not _within_rate(sql, bucket, admitted.per_minute / (_PIECE_WEIGHT if admitted.kind == "piece" else 1), sent_at):
         if _warning_due(sql, bucket, sent_at):
             limit = f"{admitted.per_minute:g}"
             tell(f"You are over your limit of {limit} messages a minute, so I am skipping some. Resend them later.")
@@ -84,7 +90,8 @@ def _accept(sql: Sql, channel: str, admitted: Admitted, queue_size: int, now: fl
         return Accepted(admitted, session, seq, "refused")
     queued = sql.execute(
         """INSERT INTO inbox (session, seq, kind, sender, message) SELECT ?1, ?2, ?3, ?4, ?5
-        WHERE ?3 = 'immediate' OR (SELECT count(*) FROM inbox WHERE session = ?1) < ?6""",
+        WHERE ?3 = 'immediate'
+        OR (SELECT count(*) FROM inbox WHERE session = ?1 AND (kind = 'overheard') = (?3 = 'overheard')) < ?6""",
         (session, seq, admitted.kind, message.sender, msgspec.json.encode(message), queue_size),
     ).rowcount
     if not queued:
@@ -124,13 +131,13 @@ def _warning_due(sql: Sql, bucket: str, at: float) -> bool:
 def waiting(sql: Sql, channel: str, name: str) -> list[Waiting]:
     """What an earlier run left in a channel's inbox. `name` is the channel's name in today's config."""
     rows = sql.execute(
-        """SELECT session, chat, thread, seq, CASE kind WHEN 'immediate' THEN message END
+        """SELECT session, chat, thread, member, seq, CASE kind WHEN 'immediate' THEN message END
         FROM inbox CROSS JOIN sessions ON sessions.id = inbox.session WHERE channel = ? ORDER BY session, seq""",
         (channel,),
     )
     return [
-        Waiting(session, key := SessionKey(name, chat, thread), seq, message and stored_message(message, key))
-        for session, chat, thread, seq, message in rows
+        Waiting(session, key := SessionKey(name, chat, thread, member), seq, message and stored_message(message, key))
+        for session, chat, thread, member, seq, message in rows
     ]
 
 
@@ -149,9 +156,9 @@ def stop(sql: Sql, session: int, before: int, sender: str | None) -> tuple[int, 
     """Drop earlier waiting text and mark the running turn as stopped. Returns how many messages, and that turn."""
     earlier = "session = ?1 AND seq < ?2 AND (?3 IS NULL OR sender = ?3)"
     values = (session, before, sender)
-    dropped = sql.execute(f"DELETE FROM inbox WHERE {earlier} AND turn IS NULL AND kind = 'text'", values).rowcount
-    running = sql.execute(f"UPDATE inbox SET stopped = 1 WHERE {earlier} AND turn IS NOT NULL RETURNING turn", values)
-    turns = running.fetchall()
+    waiting, running = "turn IS NULL AND kind IN ('text', 'piece', 'alone')", "turn IS NOT NULL AND kind != 'overheard'"
+    dropped = sql.execute(f"DELETE FROM inbox WHERE {earlier} AND {waiting}", values).rowcount
+    turns = sql.execute(f"UPDATE inbox SET stopped = 1 WHERE {earlier} AND {running} RETURNING turn", values).fetchall()
     return dropped + len(turns), turns[0][0] if turns else None
 
 

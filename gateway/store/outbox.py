@@ -3,16 +3,30 @@
 import msgspec
 from msgspec import Struct
 
-from sixgate.gateway.messages import ReplyKind, SessionKey
+from sixgate.gateway.messages import Button, File, Outgoing, ReplyKind, SessionKey
 from sixgate.gateway.store.database import Sql
 
 
-class Reply(Struct, frozen=True):
+class Reply(Struct, frozen=True, omit_defaults=True):
     text: str
     kind: ReplyKind
     answers: tuple[str, ...]
     at: int
     turn: int | None = None
+    replaces: str = ""
+    buttons: tuple[Button, ...] = ()
+    files: tuple[File, ...] = ()
+
+    def outgoing(self, session: SessionKey) -> Outgoing:
+        return Outgoing(
+            session=session,
+            text=self.text,
+            kind=self.kind,
+            answers=self.answers,
+            replaces=self.replaces,
+            buttons=self.buttons,
+            files=self.files,
+        )
 
 
 class Delivery(Struct, frozen=True):
@@ -23,10 +37,10 @@ class Delivery(Struct, frozen=True):
     parts_sent: int = 0
 
 
-def add(sql: Sql, session: int, reply: Reply) -> Delivery:
+def add(sql: Sql, session: int, reply: Reply, parts_sent: int = 0) -> Delivery:
     [(number,)] = sql.execute("SELECT coalesce(max(number), 0) + 1 FROM outbox WHERE session = ?", (session,))
-    sql.execute("INSERT INTO outbox VALUES (?, ?, 0, ?)", (session, number, msgspec.json.encode(reply)))
-    return Delivery(session, number, reply)
+    sql.execute("INSERT INTO outbox VALUES (?, ?, ?, ?)", (session, number, parts_sent, msgspec.json.encode(reply)))
+    return Delivery(session, number, reply, parts_sent)
 
 
 def first(sql: Sql, session: int) -> Delivery | None:
@@ -69,6 +83,6 @@ def set_aside(sql: Sql, delivery: Delivery, reason: str, now: float) -> None:
 def waiting(sql: Sql, channel: str, name: str) -> list[tuple[int, SessionKey]]:
     """The sessions for which an earlier run left replies."""
     rows = sql.execute(
-        "SELECT id, chat, thread FROM sessions WHERE id IN (SELECT session FROM outbox) AND +channel = ?", (channel,)
+        "SELECT id, channel, chat, thread, member FROM sessions WHERE id IN (SELECT session FROM outbox)"
     )
-    return [(session, SessionKey(name, chat, thread)) for session, chat, thread in rows]
+    return [(session, SessionKey(name, *place)) for session, its_channel, *place in rows if its_channel == channel]

@@ -7,6 +7,9 @@ from sixgate.gateway.pipeline.values import Score, TurnRecord
 from sixgate.gateway.store.database import Sql
 
 KEPT_SECONDS = 30 * 86400
+_SHOWN_AS = "replace(shown_as, ?, '') != shown_as"  # LIKE would take an id's `_` for a wildcard
+
+_decode_record = msgspec.json.Decoder(TurnRecord).decode
 
 
 class Found(Struct, frozen=True):
@@ -30,21 +33,25 @@ def set_score(sql: Sql, session: int, seq: int, score: Score) -> None:
 def find_latest(sql: Sql, session: int, sender: str | None, shown_as: str) -> Found | None:
     """The turn whose reply was shown under that id, if one is given; else the latest, of one sender or of any."""
     if shown_as:
-        return _find(sql, "session = ? AND instr(shown_as, ?) > 0", session, f" {shown_as} ")
-    return _find(sql, "session = ?1 AND (?2 IS NULL OR sender = ?2)", session, sender)
+        return _find(sql, f"session = ? AND {_SHOWN_AS}", session, f" {shown_as} ")
+    if sender:
+        return _find(sql, "session = ? AND sender = ?", session, sender)
+    return _find(sql, "session = ?", session)
 
 
 def find_shown(sql: Sql, channel: str, chat: str, shown_as: str) -> Found | None:
     in_chat = "session IN (SELECT id FROM sessions WHERE channel = ? AND chat = ?)"
-    return _find(sql, f"{in_chat} AND instr(shown_as, ?) > 0", channel, chat, f" {shown_as} ")
+    return _find(sql, f"{in_chat} AND {_SHOWN_AS}", channel, chat, f" {shown_as} ")
 
 
 def vote(sql: Sql, session: int, seq: int, voter: str, good: bool) -> bool:
     """Whether it counts: each person has one vote on a turn."""
-    found = _find(sql, "session = ? AND seq = ?", session, seq)
-    if found is None or voter in found.record.votes:
+    # Reading through an update locks the row, so that votes cast at once through two daemons are both kept.
+    rows = sql.execute("UPDATE turns SET at = at WHERE session = ? AND seq = ? RETURNING record", (session, seq))
+    record = next((_decode_record(data) for (data,) in rows.fetchall()), None)
+    if record is None or voter in record.votes:
         return False
-    record = structs.replace(found.record, votes=found.record.votes | {voter: good})
+    record = structs.replace(record, votes=record.votes | {voter: good})
     sql.execute(
         "UPDATE turns SET record = ? WHERE session = ? AND seq = ?", (msgspec.json.encode(record), session, seq)
     )
@@ -56,10 +63,9 @@ def prune(sql: Sql, now: float) -> None:
 
 
 def _find(sql: Sql, condition: str, *values: object) -> Found | None:
-    query = f"SELECT session, seq, exchange, record, score FROM turns WHERE {condition} ORDER BY seq DESC LIMIT 1"
-    for session, seq, exchange, data, score in sql.execute(query, values).fetchall():
-        record = msgspec.json.decode(data, type=TurnRecord)
-        return Found(
-            session, seq, exchange, structs.replace(record, score=score and msgspec.json.decode(score, type=Score))
-        )
+    columns = "session, seq, exchange, sender, record, score"
+    rows = sql.execute(f"SELECT {columns} FROM turns WHERE {condition} ORDER BY seq DESC LIMIT 1", values)
+    for session, seq, exchange, sender, data, stored_score in rows.fetchall():
+        score = msgspec.json.decode(stored_score, type=Score) if stored_score else None
+        return Found(session, seq, exchange, structs.replace(_decode_record(data), sender=sender, score=score))
     return None

@@ -9,11 +9,12 @@ MIGRATIONS = [
             channel TEXT NOT NULL,
             chat TEXT NOT NULL,
             thread TEXT NOT NULL,
+            member TEXT NOT NULL DEFAULT '',
             received INTEGER NOT NULL DEFAULT 0,
             epoch INTEGER NOT NULL DEFAULT 0,
             private INTEGER NOT NULL,
             conversation BLOB NOT NULL DEFAULT x'7b7d',
-            UNIQUE (channel, chat, thread)
+            UNIQUE (channel, chat, thread, member)
         )""",
         # What must happen once. Ids, not a high-water mark: a platform's numbering can start again lower.
         """CREATE TABLE seen (
@@ -28,6 +29,7 @@ MIGRATIONS = [
             warned_at REAL NOT NULL DEFAULT 0
         ) WITHOUT ROWID""",
         # `turn` is set by a claim. `attempts` counts claims that were neither finished nor released: crashes.
+        # `preview` is the platform's id of the message that shows the turn's progress.
         """CREATE TABLE inbox (
             session INTEGER NOT NULL,
             seq INTEGER NOT NULL,
@@ -36,6 +38,7 @@ MIGRATIONS = [
             turn INTEGER,
             attempts INTEGER NOT NULL DEFAULT 0,
             stopped INTEGER NOT NULL DEFAULT 0,
+            preview TEXT NOT NULL DEFAULT '',
             message BLOB NOT NULL,
             PRIMARY KEY (session, seq)
         ) WITHOUT ROWID""",

@@ -32,9 +32,10 @@ class Lease(Struct, frozen=True):
 class Claim(Struct, frozen=True):
     lease: Lease
     messages: list[Incoming]
-    is_command: bool
+    kind: inbox.Kind
     crashes: int
     stopped: bool
+    preview: str
     steps: dict[str, bytes]
     conversation: Conversation | None
     """None if the caller's cached one is current."""
@@ -62,17 +63,18 @@ class Ending(Struct, frozen=True):
 
 class _Row(NamedTuple):
     seq: int
-    kind: str
+    kind: inbox.Kind
     sender: str
     turn: int | None
     attempts: int
     stopped: int
+    preview: str
     message: bytes
 
 
 def claim(sql: Sql, session: int, key: SessionKey, cached_epoch: int, alone: bool) -> Claim | Suspect | None:
     found = sql.execute(
-        """SELECT seq, kind, sender, turn, attempts, stopped, message FROM inbox
+        """SELECT seq, kind, sender, turn, attempts, stopped, preview, message FROM inbox
         WHERE session = ?1 AND seq >= (SELECT min(seq) FROM inbox WHERE session = ?1 AND kind != 'immediate')
         ORDER BY seq LIMIT ?2""",
         (session, _MOST_MESSAGES + 1),
@@ -98,9 +100,10 @@ def claim(sql: Sql, session: int, key: SessionKey, cached_epoch: int, alone: boo
     return Claim(
         Lease(session, epoch, first.seq),
         [inbox.stored_message(row.message, key) for row in taken],
-        first.kind == "command",
+        first.kind,
         first.attempts,
         bool(first.stopped),
+        first.preview,
         steps,
         conversation,
         len(rows) > len(taken),
@@ -108,7 +111,7 @@ def claim(sql: Sql, session: int, key: SessionKey, cached_epoch: int, alone: boo
 
 
 def _next_turn(rows: list[_Row]) -> list[_Row]:
-    """An interrupted turn's own messages; else one command, or a run of one sender's text.
+    """An interrupted turn's own messages; else a run of one sender's text or of chatter, or one of another kind.
 
     A run ends at an immediate command too, so that what follows a /stop is not stopped with what came before it.
     """
@@ -118,10 +121,17 @@ def _next_turn(rows: list[_Row]) -> list[_Row]:
     taken, size = [first], len(first.message)
     for row in rows[1:_MOST_MESSAGES]:
         size += len(row.message)
-        if not (first.kind == row.kind == "text") or row.sender != first.sender or row.attempts or size > _MOST_BYTES:
+        if row.attempts or not _goes_with(taken[-1], row, size):
             break
         taken.append(row)
     return taken
+
+
+def _goes_with(last: _Row, row: _Row, size: int) -> bool:
+    if last.kind == row.kind == "overheard":
+        return True
+    has_room = last.kind == "piece" or (last.kind == "text" and size <= _MOST_BYTES)
+    return has_room and row.kind in ("text", "piece") and row.sender == last.sender
 
 
 def _load(sql: Sql, session: int) -> tuple[int, Conversation]:
@@ -139,6 +149,10 @@ def record(sql: Sql, lease: Lease, path: str, step: bytes) -> None:
     )
     if not written.rowcount:
         raise LeaseLost(f"session {lease.session} was claimed again")
+
+
+def note_preview(sql: Sql, lease: Lease, shown_as: str) -> None:
+    sql.execute("UPDATE inbox SET preview = ? WHERE session = ? AND seq = ?", (shown_as, lease.session, lease.turn))
 
 
 def release(sql: Sql, lease: Lease) -> None:

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import trio
 
 from sixgate.gateway.extend.channel import Channel, Inbox
-from sixgate.gateway.messages import Outgoing
+from sixgate.gateway.messages import Attachment, Outgoing
 
 
 class MemoryChannel(Channel[str]):
     platform = "test"
+    max_file_bytes = 2**20
 
     def __init__(self) -> None:
         self.inbox: Inbox | None = None
@@ -18,6 +19,8 @@ class MemoryChannel(Channel[str]):
         """Each part that was delivered, with the reply that it is of."""
         self.faults: deque[Exception | None] = deque()
         """What the next sends raise; None lets one through."""
+        self.uploads: dict[str, bytes] = {}
+        """What `download` finds, by an attachment's `ref`."""
         self.part_size = 1_000_000
         self._watchers = trio.lowlevel.ParkingLot()
 
@@ -48,6 +51,9 @@ class MemoryChannel(Channel[str]):
         self.sent.append((reply, part))
         self._watchers.unpark_all()
         return str(len(self.sent))
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        return self.uploads[attachment.ref]
 
     async def private_chat(self, sender: str) -> str:
         return sender.removeprefix("test:")

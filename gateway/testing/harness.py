@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Self
 
 import trio
@@ -14,10 +15,11 @@ from sixgate.gateway.config.load import Config
 from sixgate.gateway.daemon.gateway import Gateway
 from sixgate.gateway.extend.hooks import hookimpl
 from sixgate.gateway.extend.host import Host
+from sixgate.gateway.history import ToolResult
 from sixgate.gateway.messages import Incoming, SessionKey
 from sixgate.gateway.testing.channel import MemoryChannel
 from sixgate.gateway.testing.http import MemoryHttp
-from sixgate.gateway.testing.model import ScriptedModel
+from sixgate.gateway.testing.model import ScriptedModel, calls
 from sixgate.gateway.testing.store import MemoryDatabase
 
 _BASE = """
@@ -58,6 +60,13 @@ class Harness:
         if self._clock_offset is None:
             self._clock_offset = _NOON - trio.current_time()
         return self._clock_offset + trio.current_time()
+
+    def offer(self, **offers: object) -> None:
+        """Add a plugin whose hooks return these: `tools=[…]` stands for `sixgate_tools`, and so on."""
+        plugin = ModuleType(f"offer{len(self.plugins)}")
+        for name, value in offers.items():
+            setattr(plugin, f"sixgate_{name}", _returning(value))
+        self.plugins.append(plugin)
 
     def build(self) -> Gateway:
         """Check the config and wire a gateway, without running it."""
@@ -105,8 +114,18 @@ class Harness:
                         return reply.text
                 await self.channel.changed()
 
+    async def use(self, tool: str, sender: str = "ann", group: str = "", /, **arguments: Any) -> ToolResult:
+        """Have the model call a tool in someone's turn, and return what it gets back."""
+        self.model.will(calls((tool, arguments)), "Done.")
+        await self.ask(f"Please use {tool}.", sender, group)
+        return next(m for m in reversed(self.model.requests[-1].messages) if isinstance(m, ToolResult))
+
     async def ask(self, text: str, sender: str = "ann", group: str = "", **fields: Any) -> str:
         return await self.reply_to(await self.send(text, sender, group, **fields))
+
+
+def _returning(value: object) -> object:
+    return hookimpl(lambda: value)
 
 
 class _Parts:

@@ -2,11 +2,12 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from math import inf
 from typing import TypeVar
 
 import trio
 
-from sixgate.gateway.errors import HttpError
+from sixgate.gateway.errors import HttpError, ungrouped
 from sixgate.gateway.http import MAX_BODY_BYTES, Fetched, Handler, HttpRequest, HttpResponse
 
 T = TypeVar("T")
@@ -17,6 +18,8 @@ class MemoryHttp:
 
     def __init__(self, handlers: dict[str, Handler] | None = None) -> None:
         self.handlers = handlers or {}
+        self.sockets: dict[str, Callable[[str, MemorySocket], Awaitable[None]]] = {}
+        """WebSocket servers by URL prefix. Each is given the URL and its end, which closes when it returns."""
         self.requests: list[HttpRequest] = []
 
     async def fetch(self, request: HttpRequest, *, seconds: float, max_bytes: int = MAX_BODY_BYTES) -> Fetched:
@@ -44,17 +47,37 @@ class MemoryHttp:
             if close := getattr(response.body, "aclose", None):
                 await close()
 
+    @asynccontextmanager
+    async def websocket(self, url: str, *, ping_seconds: float) -> AsyncIterator["MemorySocket"]:
+        server = next((server for prefix, server in self.sockets.items() if url.startswith(prefix)), None)
+        if server is None:
+            raise HttpError("cannot connect: nothing is listening", maybe_received=False)
+        up, down = trio.open_memory_channel[str](inf), trio.open_memory_channel[str](inf)
+
+        async def serve() -> None:
+            with down[0], up[1]:
+                await server(url, MemorySocket(down[0], up[1]))
+
+        with ungrouped():
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(serve)
+                yield MemorySocket(up[0], down[1])
+                nursery.cancel_scope.cancel()
+
     def pool(self, connections: int = 0) -> "MemoryHttp":
         return self
 
     @asynccontextmanager
-    async def listen(self, host: str, port: int, handler: Handler) -> AsyncIterator[int]:
+    async def listen(
+        self, host: str, port: int, handler: Handler, *, max_bytes: int = MAX_BODY_BYTES
+    ) -> AsyncIterator[int]:
         origin = f"http://{host}:{port}"
 
         async def serve(request: HttpRequest) -> HttpResponse:
-            return await handler(
-                HttpRequest(request.method, request.url.removeprefix(origin), request.headers, request.body)
-            )
+            if len(request.body) > max_bytes:
+                return HttpResponse(413)
+            headers = {name.lower(): value for name, value in request.headers.items()}
+            return await handler(HttpRequest(request.method, request.url.removeprefix(origin), headers, request.body))
 
         self.handlers[origin] = serve
         try:
@@ -64,6 +87,23 @@ class MemoryHttp:
 
     async def run_asyncio(self, function: Callable[[], Awaitable[T]]) -> T:
         raise RuntimeError("asyncio needs the real network: leave `http` out when making the gateway")
+
+
+class MemorySocket:
+    def __init__(self, outgoing: trio.MemorySendChannel[str], incoming: trio.MemoryReceiveChannel[str]) -> None:
+        self._outgoing, self._incoming = outgoing, incoming
+
+    async def send(self, text: str) -> None:
+        try:
+            await self._outgoing.send(text)
+        except trio.BrokenResourceError:
+            raise HttpError("the socket was closed") from None
+
+    async def receive(self) -> list[str]:
+        try:
+            return [await self._incoming.receive()]
+        except trio.EndOfChannel:
+            raise HttpError("the socket was closed") from None
 
 
 class _Stream:

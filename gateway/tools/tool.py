@@ -48,6 +48,10 @@ class Tool:
     private_only: bool = False
     offered: "Callable[[Turn], bool] | None" = field(default=None, repr=False)
     """For a tool that is of use only in some turns. Keep the answer steady within a session, or prompt caches miss."""
+    needs_grant: bool = True
+    """False for a tool that only leads to things with permissions of their own. A denial of it still holds."""
+    stands_for: "Callable[[JsonObject], tuple[Tool, JsonObject]] | None" = field(default=None, repr=False)
+    """From this tool's arguments, the call to make in its place, which is checked and run under its own name."""
     seconds: float = 60
     max_output: int = 16_000
     """Characters."""

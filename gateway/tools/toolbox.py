@@ -3,6 +3,7 @@
 import logging
 from typing import TYPE_CHECKING
 
+from sixgate.gateway.access.rights import Allowed
 from sixgate.gateway.tools.tool import Tool
 
 if TYPE_CHECKING:
@@ -41,8 +42,9 @@ class Toolbox:
 
 
 def may_use(turn: "Turn", tool: Tool) -> bool:
+    allowed = turn.rights.tools if tool.needs_grant else Allowed((), turn.rights.tools.deny)
     return (
-        turn.rights.tools.permits(tool.name, f"{tool.group}::{tool.name}")
+        allowed.permits(tool.name, f"{tool.group}::{tool.name}")
         and (turn.origin.private or not tool.private_only)
         and (tool.offered is None or tool.offered(turn))
     )

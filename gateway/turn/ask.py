@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import trio
+from msgspec import structs
 
 from sixgate.gateway.config.settings import AUTO
 from sixgate.gateway.errors import ModelError, Refused, SixgateError
@@ -83,6 +84,7 @@ class Asker:
         overflows = 0
         while True:
             request, estimate = await assemble(engine, turn, model, self._tools, may_call_tools)
+            request = structs.replace(request, rights=turn.rights)
             try:
                 likely = int(estimate * max(turn.conversation.token_ratio, 1))
                 completion = await call_model(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sixgate.gateway.config.settings import Budget, SafetySettings
 from sixgate.gateway.events import Events
-from sixgate.gateway.extend.parts import Approver, ContextSource, DelegationRule
+from sixgate.gateway.extend.parts import Approver, AttachmentReader, ContextSource, DelegationRule
 from sixgate.gateway.pipeline.health import Health
 from sixgate.gateway.pipeline.models import Catalog
 from sixgate.gateway.pipeline.profile import Provider
@@ -24,6 +24,7 @@ class Engine:
     strategies: Mapping[str, ContextStrategy]
     tools: Toolbox
     context: Sequence[ContextSource]
+    readers: Sequence[AttachmentReader]
     approvers: Sequence[Approver]
     delegation_rules: Sequence[DelegationRule]
     budget: Budget

@@ -70,7 +70,7 @@ async def _prepare(engine: Engine, turn: Turn) -> None:
         turn.classification = Classification(classification.task, classification.difficulty)
     except Exception:
         log.exception("the classifier of agent %s failed", turn.agent.name)
-    instructions, notes = [turn.agent.prompt], []
+    instructions, notes = [turn.agent.prompt, turn.origin.system], turn.notes
     for source in engine.context:
         try:
             with trio.fail_after(STAGE_SECONDS):
@@ -79,7 +79,7 @@ async def _prepare(engine: Engine, turn: Turn) -> None:
         except Exception:
             log.exception("the context source %s failed", type(source).__name__)
     turn.instructions = list(filter(None, instructions))
-    turn.messages.append(UserMessage(turn.text, "\n".join(filter(None, notes))))
+    turn.messages.append(UserMessage(turn.text, "\n".join(filter(None, notes)), turn.images))
 
 
 async def _hand_over(engine: Engine, turn: Turn, tools: ToolRunner) -> str | None:
@@ -110,12 +110,14 @@ async def delegate(engine: Engine, caller: Turn, agent: Profile, task: str) -> s
     history = list(caller.conversation.exchanges)  # a copy, as the delegate's assembler may trim it
     turn = Turn(
         id=caller.id,
-        origin=structs.replace(caller.origin, text=task),
+        origin=structs.replace(caller.origin, text=task, system=""),
         agent=agent,
         rights=caller.rights,
         conversation=dataclasses.replace(caller.conversation, exchanges=history, choices={}),
         journal=caller.journal,
+        images=caller.images,
         outcomes=caller.outcomes,
+        files=caller.files,
         path=f"{caller.path}/",
         callers=callers,
         suspect_results=caller.suspect_results,

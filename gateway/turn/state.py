@@ -6,14 +6,18 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from sixgate.gateway.access.rights import Rights
-from sixgate.gateway.history import Conversation, Message
-from sixgate.gateway.messages import Incoming
+from sixgate.gateway.errors import Refused
+from sixgate.gateway.history import Conversation, Image, Message
+from sixgate.gateway.messages import File, Incoming
 from sixgate.gateway.pipeline.values import Classification, Outcome, Route
 from sixgate.gateway.turn.draft import Draft
 from sixgate.gateway.turn.journal import Journal
 
 if TYPE_CHECKING:
     from sixgate.gateway.pipeline.profile import Profile
+
+MAX_FILES = 10
+MAX_FILE_BYTES = 20 * 2**20
 
 
 @dataclass(slots=True, kw_only=True)
@@ -26,6 +30,9 @@ class Turn:
     conversation: Conversation
     """The history before this turn."""
     journal: Journal
+    notes: list[str] = field(default_factory=list)
+    """What the model is told along with the message: who wrote it, then what context sources add."""
+    images: tuple[Image, ...] = ()
     messages: list[Message] = field(default_factory=list)
     """This turn so far, from the user's message on."""
     instructions: list[str] = field(default_factory=list)
@@ -43,10 +50,26 @@ class Turn:
     """The agents that delegated to this one, outermost first."""
     suspect_results: list[str] = field(default_factory=list)
     """The tools whose results looked like a prompt injection, in this turn or one that it is part of."""
+    files: list[File] = field(default_factory=list)
+    """To go out with the reply. Add one with `attach`."""
+    failure: str = ""
+    """Why there is no answer, once the turn has ended without one."""
 
     @property
     def text(self) -> str:
         return self.origin.text
+
+    async def attach(self, file: File) -> None:
+        """Send a file with the reply, also if the turn is resumed after a crash."""
+        if file not in self.files:
+            if len(self.files) >= MAX_FILES or sum(len(each.data) for each in (*self.files, file)) > MAX_FILE_BYTES:
+                raise Refused(f"A reply carries at most {MAX_FILES} files, of {MAX_FILE_BYTES // 2**20} MB in all.")
+            self.files.append(file)
+            await self.journal.record(f"file {len(self.files)}", file)
+
+    def recall_files(self) -> None:
+        while file := self.journal.recall(f"file {len(self.files) + 1}", File):
+            self.files.append(file)
 
     def new_outcome(self, route: Route) -> Outcome:
         return Outcome(

@@ -116,6 +116,10 @@ class ToolRunner:
             raise ToolError(f"The tool {call.name} is not available to this user here.")
         if arguments is None:
             raise ToolError("Not run: the arguments were cut off or are not a JSON object. Send the call again, whole.")
+        if tool.stands_for:
+            tool, arguments = tool.stands_for(arguments)
+            if not may_use(self._turn, tool):
+                raise ToolError(f"The tool {tool.name} is not available to this user here.")
         return tool, arguments
 
     async def _invoke(self, tool: Tool, call: ToolCall, arguments: JsonObject, path: str) -> Step:

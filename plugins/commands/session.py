@@ -21,7 +21,7 @@ async def show_help(host: Host, call: CommandCall) -> str:
     lines = [
         f"- /{command.name}: {command.summary}"
         for command in host.commands.values()
-        if command.summary and not command.refusal(call.rights, private=call.message.private)
+        if command.summary and not command.refusal(call.rights, private=call.message.own_session)
     ]
     return "\n".join(["Write to me and I will answer. Commands:\n", *lines])
 

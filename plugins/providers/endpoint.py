@@ -44,7 +44,10 @@ class Endpoint:
         except HttpError as error:
             raise ModelError("unavailable", self._fit_to_log(error)) from None
         except ModelError as error:
-            raise ModelError(error.fault, self._fit_to_log(error), retry_after=error.retry_after) from None
+            # A window holds for everyone, and an error may quote the request, where a user can write any number.
+            window = error.window if error.window and not _mentions(request.body, error.window) else None
+            detail = self._fit_to_log(error)
+            raise ModelError(error.fault, detail, retry_after=error.retry_after, window=window) from None
 
     def _fit_to_log(self, error: Exception) -> str:
         """Servers quote the key that they refuse, and proxies answer with whole pages."""
@@ -52,6 +55,11 @@ class Endpoint:
         for secret in self._secrets:
             text = text.replace(secret, "[secret]")
         return " ".join(clip(text, 600).split())
+
+
+def _mentions(body: bytes, number: int) -> bool:
+    """Other than as a field's value, since `max_tokens` may well equal a small window."""
+    return body.count(b"%d" % number) > body.count(b'_tokens":%d' % number)
 
 
 async def _read(stream: HttpStream, reader: Reader) -> None:

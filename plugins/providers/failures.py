@@ -29,6 +29,14 @@ _OVERFLOW = (
     r"|exceeds? (the )?(available )?context|context (size|length|window) (has been |was |is )?exceeded"
     r"|exceeds the maximum number of tokens|than the context length|reduce the length of the messages"
 )
+_WINDOW = (
+    r"maximum (?:context|prompt) length (?:is|of) (\d+)"  # OpenAI, vLLM, DeepSeek, OpenRouter, xAI
+    r"|tokens > (\d+) maximum|exceed context limit: \d+ \+ \d+ > (\d+)"  # Anthropic
+    r"|maximum number of tokens allowed \(?(\d+)"  # Gemini
+    r"|with (\d+) maximum context length"  # Mistral
+    r"|context length of only (\d+)"  # LM Studio
+    r'|"n_ctx": ?(\d+)|available context size \((\d+)'  # llama.cpp
+)
 # An error inside a stream may have no status, only a name.
 _BY_NAME: dict[str, ModelFault] = {
     r"rate.limit|slow_down|resource_exhausted": "rate_limit",
@@ -40,6 +48,7 @@ _BY_NAME: dict[str, ModelFault] = {
 def http_failure(status: int, headers: Mapping[str, str], body: bytes) -> ModelError:
     text = body.decode(errors="replace")
     fault = _fault(status, text)
+    window = _window(fault, text)
     match headers.get("x-should-retry"), fault:
         case "true", "rejected":
             fault = "unavailable"
@@ -51,7 +60,7 @@ def http_failure(status: int, headers: Mapping[str, str], body: bytes) -> ModelE
         text = text or "no explanation"
     if 300 <= status < 400:
         text = "a redirect, which is not followed; check `base_url`"
-    return ModelError(fault, f"HTTP {status}: {text}", retry_after=_retry_after(headers))
+    return ModelError(fault, f"HTTP {status}: {text}", retry_after=_retry_after(headers), window=window)
 
 
 def stream_failure(error: Any) -> ModelError:
@@ -59,7 +68,15 @@ def stream_failure(error: Any) -> ModelError:
     text = msgspec.json.encode(error).decode()
     code = str(error.get("code")) if isinstance(error, dict) else ""
     status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else None
-    return ModelError(_fault(status, text), f"error in the answer: {_message(error) or text}")
+    fault = _fault(status, text)
+    return ModelError(fault, f"error in the answer: {_message(error) or text}", window=_window(fault, text))
+
+
+def _window(fault: ModelFault, text: str) -> int | None:
+    """The context size that an overflow states. Servers written in Go escape `>` in JSON."""
+    stated = re.search(_WINDOW, text.lower().replace("\\u003e", ">")) if fault == "overflow" else None
+    digits = "".join(stated.groups("")) if stated else ""
+    return int(digits) if 3 <= len(digits) <= 9 else None
 
 
 def _fault(status: int | None, text: str) -> ModelFault:

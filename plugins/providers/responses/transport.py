@@ -4,7 +4,7 @@ import functools
 
 import msgspec
 
-from sixgate.gateway import Http, Message, Tool, ToolResult, UserMessage
+from sixgate.gateway import Http, Message, ModelRequest, Tool, ToolResult, UserMessage
 from sixgate.plugins.providers.base import HttpTransport, Json, sampling
 from sixgate.plugins.providers.images import data_url
 from sixgate.plugins.providers.names import is_openai_reasoner
@@ -40,7 +40,7 @@ class ResponsesTransport(HttpTransport):
             body["reasoning"] = {"effort": effort}
         if effort or self._preset.name == "xai" or is_openai_reasoner(request.model.name):
             body["include"] = ["reasoning.encrypted_content"]
-        if tools := [*map(_tool, request.tools), *self._server_tools]:
+        if tools := [*map(_tool, request.tools), *(tool for tool in self._server_tools if _permitted(tool, request))]:
             body["tools"] = tools
             if not request.may_call_tools:
                 body["tool_choice"] = "none"
@@ -48,6 +48,15 @@ class ResponsesTransport(HttpTransport):
 
     def _reader(self, transcript: Transcript, reply: Reply) -> ResponsesReader:
         return ResponsesReader(transcript, reply)
+
+
+def _permitted(tool: Json, request: ModelRequest) -> bool:
+    """A provider cannot be held to a list of hosts, so a sender who has one gets none of its tools."""
+    rights, name = request.rights, tool["type"]
+    if rights is None or rights.hosts.deny or not rights.hosts.permits("*"):
+        return False
+    group = "web" if name.startswith(("web_search", "x_search")) else "provider"
+    return rights.tools.permits(name, f"{group}::{name}", f"provider::{name}")
 
 
 def _items(transcript: Transcript, position: int, message: Message) -> list[Json]:

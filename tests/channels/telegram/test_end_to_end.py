@@ -1,14 +1,12 @@
 """The installed command, between the stand-in Telegram and the stand-in model."""
 
 import asyncio
-import sys
-from pathlib import Path
 
 from bench.stage import staged
 from bench.standins.model import open_tickets, reply
 from bench.standins.telegram import TOKEN, Refusal
+from tests.command import SIXGATE
 
-SIXGATE = str(Path(sys.executable).with_name("sixgate"))
 FOXES = "🦊" * 2500
 
 

@@ -1,7 +1,8 @@
 import pytest
 from msgspec import structs
 
-from sixgate.gateway import ModelError, ToolCall, ToolResult, UserMessage
+from sixgate.gateway import Allowed, ModelError, ToolCall, ToolResult, UserMessage
+from sixgate.gateway.access.rights import UNLIMITED
 from tests.plugins.providers.wire import WEATHER, Provider, output_message, responses_stream, sse
 
 HI = UserMessage("Hi")
@@ -40,10 +41,16 @@ async def test_no_item_id_goes_back_without_its_reasoning(items, change):
 async def test_nothing_is_stored_and_server_tools_are_forwarded():
     search = {"type": "x_search", "allowed_x_handles": ["nasa"]}
     body = await Provider("xai", server_tools=(search,), extra_body={"store": True, "max_tool_calls": 3}).sent(
-        tools=[WEATHER]
+        tools=[WEATHER], rights=UNLIMITED
     )
     assert (body["store"], body["max_tool_calls"], body["include"]) == (False, 3, ["reasoning.encrypted_content"])
     assert (body["tools"][0]["strict"], body["tools"][1]) == (False, search)
+
+
+@pytest.mark.parametrize("narrower", [{"tools": Allowed((("file::*",),))}, {"hosts": Allowed((("example.org",),))}])
+async def test_server_tools_obey_the_senders_rights(narrower):
+    provider = Provider("xai", server_tools=({"type": "web_search"},))
+    assert "tools" not in await provider.sent(rights=structs.replace(UNLIMITED, **narrower))
 
 
 async def test_a_server_tool_at_work_is_progress():

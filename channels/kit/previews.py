@@ -1,0 +1,49 @@
+"""Showing a reply while it is written."""
+
+from collections.abc import Awaitable, Callable
+
+import trio
+
+from sixgate.gateway import DeliveryError, Preview
+
+_CALL_SECONDS = 10
+_LOOK_AGAIN_SECONDS = 0.5
+
+
+def progress_text(preview: Preview) -> str:
+    """Markdown: the reply so far, and the tools that are running."""
+    activity = preview.draft.activity.replace("`", "")[:200]
+    return "\n\n".join(filter(None, (preview.text, activity and f"Running `{activity}`…")))
+
+
+async def follow(
+    preview: Preview, show: Callable[[str], Awaitable[str | None]], *, every: float, may_send: Callable[[], bool]
+) -> None:
+    """Call `show` with the turn's progress when it has changed, at most so often, and only when `may_send` says so.
+
+    `show` posts a message and returns its id, or edits `preview.shown_as`, or draws something that leaves no message.
+    It raises `DeliveryError`, which ends the preview unless the platform is known not to have acted.
+    """
+    version, shown = 0, ""
+    while True:
+        version = await preview.draft.changed(version)
+        if progress_text(preview) in ("", shown):
+            await trio.sleep(_LOOK_AGAIN_SECONDS)
+            continue
+        while not may_send():
+            await trio.sleep(_LOOK_AGAIN_SECONDS)
+        text = progress_text(preview) or "…"
+        try:
+            # Cut off in flight, a post would leave a message that nobody knows of, and an edit could land on the reply.
+            with trio.move_on_after(_CALL_SECONDS, shield=True) as call:
+                if posted := await show(text):
+                    await preview.remember(posted)
+        except DeliveryError as error:
+            if error.permanent or error.maybe_sent:
+                return
+            version = 0
+        else:
+            if call.cancelled_caught:
+                return
+            shown = text
+        await trio.sleep(every)

@@ -1,0 +1,97 @@
+"""The way onto the bus from within: for the gateway's own notices, and for plugins."""
+
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import trio
+from msgspec import structs
+
+from sixgate.gateway.errors import SixgateError
+from sixgate.gateway.messages import Button, Incoming, SessionKey
+from sixgate.gateway.store import inbox, outbox, undelivered
+from sixgate.gateway.store.database import Sql
+
+if TYPE_CHECKING:
+    from sixgate.gateway.bus.bus import Bus
+    from sixgate.gateway.extend.host import Host
+
+log = logging.getLogger(__name__)
+
+_LOOKUP_SECONDS = 10
+_NOTICE_DAYS = 31  # the longest period that a notice is about
+
+
+class NotConnected(SixgateError):
+    """The channel has not yet reached its platform, or is not in the config."""
+
+
+class Post:
+    def __init__(self, host: "Host") -> None:
+        self._host = host
+        self.buses: dict[str, Bus] = {}
+        """Of the channels that have connected, by name."""
+
+    def identity(self, channel: str) -> str:
+        """The bot's own id. Store this with what must outlive a renaming of the channel."""
+        return self._bus(channel).identity
+
+    def channel_of(self, identity: str) -> str | None:
+        """Today's name for a bot, if it is connected."""
+        return next((bus.name for bus in self.buses.values() if bus.identity == identity), None)
+
+    async def submit(self, message: Incoming) -> inbox.Fate:
+        """Hand in a message as its channel would: durably, once for each id, and on its sender's present rights."""
+        [fate] = await self._bus(message.session.channel).take([message])
+        return fate
+
+    async def tell(self, key: SessionKey, text: str, *, once: str, buttons: Sequence[Button] = ()) -> None:
+        """Send a notice, unless this session has had the one called `once`, even in an earlier run."""
+        host, bus = self._host, self._bus(key.channel)
+        reply = outbox.Reply(host.config.redact(text), "notice", (), int(host.now()), buttons=tuple(buttons))
+        if delivery := await host.store.persist(_add_once, bus.identity, key, reply, once):
+            bus.outbox.wake(delivery.session, key, delivery)
+
+    async def tell_owners(self, text: str, *, once: str, buttons: Sequence[Button] = ()) -> int:
+        """Write to each owner privately. Returns how many there is a way to reach."""
+        keys = [key for owner in self._host.people.permissions.owners() if (key := await self.private_chat(owner))]
+        for key in keys:
+            await self.tell(key, text, once=once, buttons=buttons)
+        return len(keys)
+
+    async def private_chat(self, person: str, through: str = "") -> SessionKey | None:
+        """Where to write to someone: `through` one channel, or any of their platform."""
+        for bus in list(self.buses.values()):
+            if bus.name == through or (not through and person.startswith(f"{bus.channel.platform}:")):
+                try:
+                    with trio.fail_after(_LOOKUP_SECONDS):
+                        if chat := await bus.channel.private_chat(person):
+                            return SessionKey(bus.name, chat)
+                except Exception:
+                    log.exception("%s could not open a chat with %s", bus.name, person)
+        return None
+
+    async def undelivered(self, limit: int = 200) -> list[undelivered.Undelivered]:
+        """The replies that were set aside, newest first."""
+        return await self._host.store.run(undelivered.listed, limit)
+
+    async def resolve_undelivered(self, id: int, *, resend: bool) -> None:
+        """Send a reply that was set aside, or drop it."""
+        taken = await self._host.store.run(undelivered.take, id, resend, sync=True)
+        if taken is None:
+            raise SixgateError(f"there is no undelivered reply {id}")
+        session, key = taken
+        if name := self.channel_of(key.channel):
+            self.buses[name].outbox.wake(session, structs.replace(key, channel=name))
+
+    def _bus(self, channel: str) -> "Bus":
+        if channel not in self.buses:
+            raise NotConnected(f"the channel {channel} is not connected")
+        return self.buses[channel]
+
+
+def _add_once(sql: Sql, channel: str, key: SessionKey, reply: outbox.Reply, once: str) -> outbox.Delivery | None:
+    session, _ = inbox.open_session(sql, channel, key, private=True)  # a group's session exists already
+    if inbox.first_time(sql, f"notice {session}", once, reply.at + _NOTICE_DAYS * 86400):
+        return outbox.add(sql, session, reply)
+    return None

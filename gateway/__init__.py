@@ -5,7 +5,6 @@ from sixgate.gateway.access.injection import injection_risk
 from sixgate.gateway.access.permissions import Membership
 from sixgate.gateway.access.rights import Allowed, Rights
 from sixgate.gateway.bus.post import NotConnected
-from sixgate.gateway.cli.client import ask_daemon
 from sixgate.gateway.config.files import read_text
 from sixgate.gateway.config.load import Config, load_config
 from sixgate.gateway.config.settings import (
@@ -17,12 +16,13 @@ from sixgate.gateway.config.settings import (
     Patterns,
     Price,
     ProviderSettings,
+    Regex,
     Seconds,
     Secret,
     Settings,
     Url,
 )
-from sixgate.gateway.control import ControlConnection, Disconnected, answering, connect_to_daemon
+from sixgate.gateway.control import ControlConnection, Disconnected, connect_to_daemon
 from sixgate.gateway.daemon.gateway import Gateway
 from sixgate.gateway.documents import Unreadable, document_text
 from sixgate.gateway.errors import (
@@ -43,6 +43,7 @@ from sixgate.gateway.extend.channel import Channel, Inbox, Preview
 from sixgate.gateway.extend.hooks import hookimpl
 from sixgate.gateway.extend.host import Host
 from sixgate.gateway.extend.parts import (
+    AdminCommand,
     Approver,
     AttachmentReader,
     CliCommand,
@@ -50,6 +51,7 @@ from sixgate.gateway.extend.parts import (
     CommandCall,
     ContextSource,
     Decision,
+    Delegate,
     DelegationRule,
     Forgetter,
     Reading,
@@ -99,11 +101,12 @@ from sixgate.gateway.pipeline.values import (
     Score,
     TurnRecord,
 )
+from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Database, Sql
 from sixgate.gateway.store.ledger import UsageRow
 from sixgate.gateway.store.sqlite import StoreLocked
 from sixgate.gateway.store.undelivered import Undelivered
-from sixgate.gateway.text import clip, estimate_tokens, suggestion, valid_unicode
+from sixgate.gateway.text import clip, estimate_tokens, moment, suggestion, table, valid_unicode
 from sixgate.gateway.timing import Backoff
 from sixgate.gateway.tools.tool import JsonObject, Tool, ToolError, ToolOutput, tool
 from sixgate.gateway.turn.draft import Draft
@@ -113,6 +116,7 @@ from sixgate.gateway.turn.state import Turn
 __all__ = [
     "AUTO",
     "SILENCE",
+    "AdminCommand",
     "Allowed",
     "Amount",
     "Approver",
@@ -120,6 +124,7 @@ __all__ = [
     "AssistantMessage",
     "Attachment",
     "AttachmentReader",
+    "AuditEntry",
     "Backoff",
     "Balance",
     "Button",
@@ -139,6 +144,7 @@ __all__ = [
     "Count",
     "Database",
     "Decision",
+    "Delegate",
     "DelegationRule",
     "DeliveryError",
     "Disconnected",
@@ -187,6 +193,7 @@ __all__ = [
     "ProviderSettings",
     "Reading",
     "Refused",
+    "Regex",
     "Rights",
     "Room",
     "Route",
@@ -220,8 +227,6 @@ __all__ = [
     "UsageRow",
     "UserMessage",
     "WebSocket",
-    "answering",
-    "ask_daemon",
     "clip",
     "connect_to_daemon",
     "document_text",
@@ -231,8 +236,10 @@ __all__ = [
     "injection_risk",
     "load_config",
     "message_tokens",
+    "moment",
     "read_text",
     "suggestion",
+    "table",
     "tool",
     "ungrouped",
     "valid_unicode",

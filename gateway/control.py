@@ -16,7 +16,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 SOCKET_NAME = "control.sock"
-MAX_LINE_BYTES = 16 * 2**20
+MAX_LINE_BYTES = 128 * 2**20
 
 
 class Disconnected(SixgateError):
@@ -68,25 +68,6 @@ class ControlConnection:
 
 
 ControlHandler = Callable[[ControlConnection], Awaitable[None]]
-
-
-class Answer(msgspec.Struct):
-    value: msgspec.Raw = msgspec.Raw(b"null")
-    error: str = ""
-
-
-def answering(kind: type[T], answer: Callable[[T], Awaitable[object]]) -> ControlHandler:
-    """An endpoint for `ask_daemon`: one request, and one answer or `SixgateError`."""
-
-    async def handle(connection: ControlConnection) -> None:
-        request = await connection.receive(kind)
-        try:
-            result = Answer(msgspec.Raw(msgspec.json.encode(await answer(request))))
-        except SixgateError as error:
-            result = Answer(error=str(error))
-        await connection.send(result)
-
-    return handle
 
 
 async def connect_to_daemon(data_dir: Path, endpoint: str) -> ControlConnection | None:

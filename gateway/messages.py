@@ -70,6 +70,11 @@ class Incoming(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Set for a message that the channel cannot read: an admitted sender is told this, and no turn starts."""
 
     @property
+    def owner(self) -> str:
+        """Whose files and memory its turn works with: the sender's in private, and otherwise the chat's."""
+        return self.sender if self.private else f"chat {self.sender.partition(':')[0]}:{self.session.chat}"
+
+    @property
     def own_session(self) -> bool:
         return self.private or bool(self.session.member)
 

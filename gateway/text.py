@@ -2,7 +2,8 @@
 
 import difflib
 import string
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
 
 _PROSE = (string.ascii_letters + " ").encode()
 
@@ -37,3 +38,14 @@ def suggestion(wrong: str, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(wrong, names, n=1):
         return f"did you mean `{close[0]}`?"
     return f"the choices are {', '.join(f'`{name}`' for name in names)}" if names else "none is defined"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Aligned columns for a terminal, with one line to a row."""
+    lines = [[" ".join(str(cell).split()) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def moment(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(at))

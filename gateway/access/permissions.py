@@ -2,8 +2,8 @@
 
 import functools
 import logging
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 import trio
 from msgspec import structs
@@ -13,9 +13,13 @@ from sixgate.gateway.access.roster import BANNED, NamedLayers, Roster, is_listed
 from sixgate.gateway.errors import Refused
 from sixgate.gateway.messages import SessionKey
 
+if TYPE_CHECKING:
+    from sixgate.gateway.extend.channel import Channel
+
 log = logging.getLogger(__name__)
 
 _MEMBERSHIP_SECONDS = 10
+_UNCHECKED = "I could not check your permissions just now. Please try again shortly."
 _SHARED_BY_A_CHAT = ("tools", "hosts", "memory")
 
 
@@ -39,11 +43,13 @@ class Standing(NamedTuple):
 
 
 class Permissions:
-    def __init__(self, roster: Roster, memberships: Sequence[Membership]) -> None:
+    def __init__(
+        self, roster: Roster, memberships: Sequence[Membership], channels: Mapping[str, "Channel[Any]"]
+    ) -> None:
         self.roster = roster
         self.granted: dict[str, str] = {}
         """Levels and bans given from chat or the CLI, as the store has them."""
-        self._memberships = memberships
+        self._memberships, self._channels = memberships, channels
         self.rights_at = functools.lru_cache(maxsize=4096)(self._rights_at)
 
     async def resolve(self, sender: str, session: SessionKey, private: bool) -> Rights | None:
@@ -55,8 +61,9 @@ class Permissions:
         roster, chat = self.roster, self._chat_id(session)
         if not (private or self.serves(session)):
             return None
-        groups = await self._groups_of(sender) if roster.groups else ()
-        level = self._level(sender, groups)
+        wildcard = sender in roster.listed or not await self._is_outsider(sender, session)
+        groups = await self._groups_of(sender, wildcard) if roster.groups else ()
+        level = self._level(sender, groups, wildcard)
         if level is None or level == BANNED:
             return None
         person = sender if sender in roster.people else ""
@@ -83,7 +90,7 @@ class Permissions:
             settings |= {f"{name} (this chat's)": shared[name] for name in _SHARED_BY_A_CHAT}
         return settings
 
-    def _level(self, sender: str, groups: tuple[str, ...]) -> str | None:
+    def _level(self, sender: str, groups: tuple[str, ...], wildcard: bool = True) -> str | None:
         roster = self.roster
         listed, granted = roster.listed.get(sender), self.granted.get(sender)
         if sender in roster.banned:
@@ -95,19 +102,28 @@ class Permissions:
         if granted in roster.levels:
             return granted
         by_group = [level for name in reversed(groups) if (level := roster.groups[name].level)]
-        return (
-            listed or max(by_group, key=roster.rank, default=None) or roster.listed.get(f"{sender.partition(':')[0]}:*")
-        )
+        everyones = roster.listed.get(f"{sender.partition(':')[0]}:*") if wildcard else None
+        return listed or max(by_group, key=roster.rank, default=None) or everyones
 
-    async def _groups_of(self, sender: str) -> tuple[str, ...]:
-        found = {name for name, members in self.roster.members.items() if is_listed(sender, members)}
+    async def _is_outsider(self, sender: str, session: SessionKey) -> bool:
+        try:
+            return await self._channels[session.channel].is_outsider(sender)
+        except Exception as error:
+            log.error("%s could not look %s up: %r", session.channel, sender, error)
+            raise Refused(_UNCHECKED) from error
+
+    async def _groups_of(self, sender: str, wildcard: bool = True) -> tuple[str, ...]:
+        members = self.roster.members
+        found = {
+            name for name in members if (is_listed(sender, members[name]) if wildcard else sender in members[name])
+        }
         for membership in self._memberships:
             try:
                 with trio.fail_after(_MEMBERSHIP_SECONDS):
                     found.update(await membership.groups_of(sender))
             except Exception as error:  # a group can carry a denial, so not knowing has to mean no
                 log.error("%s could not say which groups %s is in: %r", type(membership).__name__, sender, error)
-                raise Refused("I could not check your permissions just now. Please try again shortly.") from error
+                raise Refused(_UNCHECKED) from error
         return tuple(name for name in self.roster.groups if name in found)
 
     def _rights_at(self, standing: Standing) -> Rights:

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from sixgate.gateway.access.injection import injection_risk
 from sixgate.gateway.access.rights import Rights
+from sixgate.gateway.access.roster import BANNED
 from sixgate.gateway.bus.commands import command_name
 from sixgate.gateway.bus.outbox import Outbox
 from sixgate.gateway.errors import Refused
@@ -66,7 +67,7 @@ class Admission:
                 platform = people.permissions.roster.platforms[message.session.channel]
                 log.info("ignoring the group %s:%s, which is not in permissions.chats", platform, message.session.chat)
         elif self._first_lately(f"{message.private} {sender}"):
-            banned = await people.permissions.level_of(sender) is not None
+            banned = await people.permissions.level_of(sender) == BANNED
             log.info(
                 "%s: refused %s, who is %s", message.session, sender, "banned" if banned else "not in [permissions]"
             )

@@ -9,8 +9,11 @@ from sixgate.gateway.errors import Refused
 from sixgate.gateway.extend.host import Host
 from sixgate.gateway.messages import Button, Incoming
 from sixgate.gateway.store import approvals
+from sixgate.gateway.store.audit import Action, AuditEntry
 
 log = logging.getLogger(__name__)
+
+_ACTIONS: dict[bool, Action] = {True: "approved", False: "denied"}
 
 
 class Approvals:
@@ -50,10 +53,14 @@ class Approvals:
         if not questions or not await host.store.run(approvals.decide, questions[0].code, approved, sync=True):
             raise Refused("Nothing here is waiting for that answer. It may have expired or been answered already.")
         [question] = questions
-        log.info("%s %s the call %s", message.sender, "approved" if approved else "denied", question.code)
+        tool, action = question.call.partition(" ")[0], _ACTIONS[approved]
+        log.info("%s %s the call %s", message.sender, action, question.code)
+        await host.audit.add(
+            AuditEntry(int(host.now()), message.sender, str(message.session), action, tool, question.code)
+        )
         if question.code in self._answered:
             self._answered[question.code].set()
-        return question.call.partition(" ")[0]
+        return tool
 
     async def _put(self, question: approvals.Question, message: Incoming, reason: str) -> bool:
         """Whether there is anyone to ask."""

@@ -33,6 +33,10 @@ class StoredJournal(Meter):
         self._has_steps = True
         await self._write(turns.record, self._lease, path, msgspec.json.encode(step), sync=sync)
 
+    def note(self, path: str, step: object) -> None:
+        self._has_steps = True
+        self._riding.append((turns.record, (self._lease, path, msgspec.json.encode(step))))
+
     async def reserve(self, bid: Bid, limits: list[Limit]) -> Verdict:
         verdict = await super().reserve(bid, limits)
         for name, text in budget_alerts(verdict, bid.hour):

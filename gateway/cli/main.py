@@ -9,8 +9,9 @@ import trio
 
 from sixgate.gateway.cli import logs
 from sixgate.gateway.cli.commands import COMMANDS
+from sixgate.gateway.cli.remote import as_cli
 from sixgate.gateway.errors import ConfigError, SixgateError, ungrouped
-from sixgate.gateway.extend.parts import CliCommand
+from sixgate.gateway.extend.parts import AdminCommand, CliCommand
 from sixgate.gateway.extend.registry import Registry
 from sixgate.gateway.secrets import redacted
 
@@ -19,6 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logs.to_stderr()
     try:
         offered = [offer.value for offer in Registry().named("sixgate_cli").values()]
+        offered = [as_cli(command) if isinstance(command, AdminCommand) else command for command in offered]
         args = _parser([*COMMANDS, *offered]).parse_args(argv)
         with ungrouped():
             code: int = trio.run(args.run, args)

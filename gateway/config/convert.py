@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import msgspec
 
 from sixgate.gateway.config.files import child_key, spelling
-from sixgate.gateway.config.settings import SECRET
+from sixgate.gateway.config.settings import REGEX, SECRET
 from sixgate.gateway.errors import ConfigError
 from sixgate.gateway.text import suggestion
 
@@ -50,6 +50,11 @@ class Converter:
         if SECRET in metas and isinstance(value, str):
             value = value.strip()  # a key pasted or read from a file often ends in a newline
             self.secrets.add(value)
+        if REGEX in metas and isinstance(value, str):
+            try:
+                re.compile(value)
+            except re.error as error:
+                raise ConfigError(f"not a regular expression: {error}", key=key) from None
         return _single(value, kind, metas, key)
 
     def _struct(self, table: dict[str, Any], kind: type[msgspec.Struct], key: str) -> msgspec.Struct:

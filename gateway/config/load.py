@@ -69,6 +69,11 @@ class Config:
     def data_dir(self) -> Path:
         return self.gateway.data_dir or platformdirs.user_data_path("sixgate")
 
+    @property
+    def sources(self) -> list[Path]:
+        """The files that it was read from, which may hold secrets."""
+        return [self.file] if self.file else []
+
     def section(self, name: str, kind: type[T]) -> T:
         if name not in self._sections:
             self._sections[name] = self._converter.convert(None, kind, name)

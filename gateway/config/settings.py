@@ -12,6 +12,8 @@ SECRET = Meta(extra={"secret": True})
 
 Secret = Annotated[str, SECRET]
 """A setting whose value is blanked out of logs, errors and tool output."""
+REGEX = Meta(extra={"regex": True})
+Regex = Annotated[str, REGEX]
 Url = Annotated[str, Meta(pattern=r"^(?i:https?)://[^/\s]+\S*$", description="a URL such as https://example.org")]
 Count = Annotated[int, Meta(gt=0)]
 Patterns = tuple[

@@ -7,6 +7,7 @@ from typing import Any
 from sixgate.gateway.access.people import People
 from sixgate.gateway.access.permissions import Membership, Permissions
 from sixgate.gateway.access.roster import Roster
+from sixgate.gateway.cli.remote import ENDPOINT, serve_admin
 from sixgate.gateway.config.files import child_key, read_text
 from sixgate.gateway.config.settings import AUTO, AgentSettings, ModelFacts, TaskSettings
 from sixgate.gateway.errors import ConfigError
@@ -26,12 +27,15 @@ class Wiring:
             providers = self._providers()
             self._agents()
             host.channels |= {name: host.component("channel", name) for name in self._config.components["channel"]}
+            self._delegates()
             self._people()
             self._engine(providers)
             host.commands |= {
                 name: offer.value for name, offer in self._registry.named("sixgate_commands", host=host).items()
             }
             host.sessions.forgetters += self._registry.listed("sixgate_forgetters", host=host)
+            admin = {name: offer.value for name, offer in self._registry.named("sixgate_cli").items()}
+            host.controls[ENDPOINT] = partial(serve_admin, host, admin)
             self.services = self._services()
             self._check_prices()
 
@@ -81,14 +85,23 @@ class Wiring:
         with self._config.blamed(f"{key}.{role}"):
             return self._host.component(role, name)
 
+    def _delegates(self) -> None:
+        for name, (plugin, delegate) in self._registry.named("sixgate_delegates", host=self._host).items():
+            if name in self._host.agents:
+                raise ConfigError(f"the plugin {plugin} uses this name too; rename one", key=child_key("agents", name))
+            self._host.delegates[name] = delegate
+
     def _people(self) -> None:
         host, channels = self._host, self._host.channels.values()
         platforms = {name: channel.platform for name, channel in host.channels.items()}
-        roster = Roster(
-            self._config.permissions, platforms, [id for channel in channels for id in channel.owners], host.agents
-        )
+        vouched = [id for channel in channels for id in channel.owners]
+        roster = Roster(self._config.permissions, platforms, vouched, {*host.agents, *host.delegates})
         memberships = [channel for channel in channels if isinstance(channel, Membership)]
-        permissions = Permissions(roster, memberships + self._registry.listed("sixgate_memberships", host=host))
+        memberships += self._registry.listed("sixgate_memberships", host=host)
+        permissions = Permissions(roster, memberships, host.channels)
+        for key, layer in roster.layers():
+            if getattr(layer, "agent", None) in host.delegates:
+                raise ConfigError("only an agent can answer here; use a delegation rule", key=f"{key}.agent")
         host.people = People(permissions, host.store, host.now)
 
     def _engine(self, providers: dict[str, Provider]) -> None:

@@ -96,7 +96,10 @@ class Channel(ABC, Generic[Part]):
         return ""
 
     async def is_outsider(self, sender: str) -> bool:
-        """Whether `platform:*` leaves this person out, as it does a workspace's guests. A failure refuses them."""
+        """Whether `platform:*` leaves this person out, as it does a workspace's guests.
+
+        Asked for every message, so cache it and give it a deadline. A failure refuses them.
+        """
         return False
 
     async def diagnose(self) -> Sequence[str]:

@@ -13,11 +13,13 @@ import pluggy
 from sixgate.gateway.access.permissions import Membership
 from sixgate.gateway.extend.channel import Channel
 from sixgate.gateway.extend.parts import (
+    AdminCommand,
     Approver,
     AttachmentReader,
     CliCommand,
     Command,
     ContextSource,
+    Delegate,
     DelegationRule,
     Forgetter,
     Service,
@@ -96,6 +98,11 @@ def sixgate_approvers(host: "Host") -> Iterable[Approver]:
 
 
 @hookspec
+def sixgate_delegates(host: "Host") -> Iterable[Delegate]:
+    """Targets for `delegate_task` beside the agents."""
+
+
+@hookspec
 def sixgate_delegation_rules(host: "Host") -> Iterable[DelegationRule]:
     """Rules that hand a message on before the agent's own model is called."""
 
@@ -131,5 +138,5 @@ def sixgate_services(host: "Host") -> Iterable[Service]:
 
 
 @hookspec
-def sixgate_cli() -> Iterable[CliCommand]:
+def sixgate_cli() -> Iterable[CliCommand | AdminCommand]:
     """Subcommands of `sixgate`."""

@@ -1,16 +1,17 @@
 """What the gateway lends to plugins."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sixgate.gateway.access.people import People
-from sixgate.gateway.access.rights import UNLIMITED
+from sixgate.gateway.access.rights import UNLIMITED, Rights
 from sixgate.gateway.bus.post import Post
 from sixgate.gateway.control import ControlHandler
-from sixgate.gateway.errors import ConfigError
+from sixgate.gateway.errors import ConfigError, Refused
 from sixgate.gateway.events import Events
 from sixgate.gateway.extend.channel import Channel
-from sixgate.gateway.extend.parts import Command
+from sixgate.gateway.extend.parts import Command, Delegate
 from sixgate.gateway.history import Conversation
 from sixgate.gateway.http import Http
 from sixgate.gateway.messages import Incoming
@@ -19,13 +20,15 @@ from sixgate.gateway.pipeline.profile import Profile
 from sixgate.gateway.pipeline.values import Outcome
 from sixgate.gateway.routes import Routes
 from sixgate.gateway.sessions.sessions import Sessions
+from sixgate.gateway.store.audit import Audit
 from sixgate.gateway.store.database import Database
 from sixgate.gateway.store.meter import UnstoredJournal
 from sixgate.gateway.store.spending import Spending
+from sixgate.gateway.text import suggestion
 from sixgate.gateway.tools.toolbox import Toolbox
 from sixgate.gateway.turn.engine import Engine
 from sixgate.gateway.turn.generate import generate
-from sixgate.gateway.turn.loop import delegate
+from sixgate.gateway.turn.loop import deeper, delegate
 from sixgate.gateway.turn.state import Turn
 
 if TYPE_CHECKING:
@@ -48,10 +51,12 @@ class Host:
         """Unix time."""
         self.models = Catalog(config.models)
         self.spending = Spending(store, now)
+        self.audit = Audit(store)
         self.sessions = Sessions(self)
         self.events = Events()
         self.tools = Toolbox()
         self.agents: dict[str, Profile] = {}
+        self.delegates: dict[str, Delegate] = {}
         self.channels: dict[str, Channel[Any]] = {}
         self.post = Post(self)
         self.routes = Routes()
@@ -81,7 +86,17 @@ class Host:
 
     async def delegate(self, turn: Turn, agent: str, task: str) -> str:
         """From within a tool, have another agent do a task, on the caller's rights and budget. Raises `Refused`."""
-        return await delegate(self.engine, turn, self.agents[agent], task)
+        if agent not in (targets := self.targets(turn.rights)):
+            raise Refused(f"There is no agent `{agent}` to delegate to; {suggestion(agent, targets)}")
+        if agent in self.agents:
+            return await delegate(self.engine, turn, self.agents[agent], task)
+        return await self.delegates[agent].run(dataclasses.replace(turn, callers=deeper(turn, agent)), task)
+
+    def targets(self, rights: Rights) -> dict[str, str]:
+        """The agents and other delegates that these rights reach, with their descriptions."""
+        described = {name: agent.settings.description for name, agent in self.agents.items()}
+        described |= {name: other.description for name, other in self.delegates.items()}
+        return {name: description for name, description in described.items() if rights.agents.permits(name)}
 
     async def generate(self, payer: Turn | Outcome, model: Model, system: str, text: str, *, output_tokens: int) -> str:
         """One metered call beside the conversation, such as a summary. Raises `ModelError` or `Refused`.

@@ -1,9 +1,9 @@
 """The smaller things that a plugin can register."""
 
 import argparse
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, runtime_checkable
 
 import trio
 
@@ -13,6 +13,9 @@ from sixgate.gateway.messages import Attachment, Incoming
 from sixgate.gateway.pipeline.values import TurnRecord
 from sixgate.gateway.tools.tool import JsonObject, Tool
 from sixgate.gateway.turn.state import Turn
+
+if TYPE_CHECKING:
+    from sixgate.gateway.extend.host import Host
 
 
 class ContextSource:
@@ -80,6 +83,19 @@ class Approver(Protocol):
         """Asked before every call. The strictest ruling of all approvers holds, and a failure is a denial."""
 
 
+class Delegate(Protocol):
+    """Something other than an agent that can be handed a task. Permissions know it by its name, as they do agents."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def description(self) -> str: ...
+
+    async def run(self, turn: Turn, task: str) -> str:
+        """Act within the caller's turn, and so on its rights and budget. Raise `Refused` on failure."""
+
+
 class DelegationRule(Protocol):
     async def hand_over(self, turn: Turn) -> ToolCall | None:
         """Propose a call that answers the turn in the model's place. It is checked like any other call.
@@ -136,9 +152,13 @@ class Command:
     personal: bool = False
     """Its reply is for the sender alone, so from a group it goes to their private chat."""
 
+    needs: Callable[[Rights], bool] | None = None
+    """What a sender's rights must have, beyond the command's name."""
+
     def refusal(self, rights: Rights, *, private: bool) -> str:
         """Why someone may not use this command, if they may not. Nobody can be kept from stopping their own turn."""
-        if self.name != "stop" and not rights.commands.permits(self.name, f"/{self.name}"):
+        permitted = self.name == "stop" or rights.commands.permits(self.name, f"/{self.name}")
+        if not permitted or (self.needs and not self.needs(rights)):
             return f"Your level may not use /{self.name}."
         if self.changes_session and not (private or rights.manage_chat):
             return f"In a group, /{self.name} is for moderators, as everyone shares the session."
@@ -153,3 +173,17 @@ class CliCommand:
     summary: str
     run: Callable[[argparse.Namespace], Awaitable[int]]
     add_arguments: Callable[[argparse.ArgumentParser], object] | None = None
+
+
+@dataclass(frozen=True)
+class AdminCommand:
+    """A subcommand of `sixgate` that runs inside the daemon, or on the store if none is running.
+
+    `run` yields lines to print, and may raise `SixgateError`. Its arguments travel as JSON.
+    """
+
+    name: str
+    summary: str
+    run: Callable[["Host", argparse.Namespace], AsyncGenerator[str, None]]
+    add_arguments: Callable[[argparse.ArgumentParser], object] | None = None
+    needs_daemon: bool = False

@@ -7,42 +7,47 @@ from typing import Self, TypeVar, TypeVarTuple
 from sixgate.gateway.access.budgets import Bid, Limit, Verdict
 from sixgate.gateway.errors import StoreError
 from sixgate.gateway.pipeline.models import Usage
-from sixgate.gateway.store import ledger
+from sixgate.gateway.store import audit, ledger
+from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Database, Sql, run_plugin_writes
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
+_Rider = tuple[Callable[..., object], tuple[object, ...]]
 
 
 class Meter:
-    """Settling a call does not wait for the store: it joins the turn's next write, which is never far off."""
+    """What need not wait for the store, such as settling a call, rides with the turn's next write."""
 
     def __init__(self, store: Database) -> None:
         self._store = store
-        self._unsettled: list[tuple[Bid, Usage]] = []
+        self._riding: list[_Rider] = []
         self._plugin_writes: list[Callable[[Sql], object]] = []
 
     async def reserve(self, bid: Bid, limits: list[Limit]) -> Verdict:
         return await self._write(ledger.reserve, bid, limits)
 
     def settle(self, held: Bid, used: Usage) -> None:
-        self._unsettled.append((held, used))
+        self._riding.append((ledger.settle, (held, used)))
+
+    def audit(self, entry: AuditEntry) -> None:
+        self._riding.append((audit.add, (entry,)))
 
     def on_finish(self, write: Callable[[Sql], object]) -> None:
         self._plugin_writes.append(write)
 
     async def _write(self, operation: Callable[[Sql, *Args], T], *args: *Args, sync: bool = False) -> T:
-        unsettled, self._unsettled = self._unsettled, []
+        riding, self._riding = self._riding, []
         try:
-            return await self._store.persist(_settling, unsettled, operation, args, sync=sync)
+            return await self._store.persist(_with_riders, riding, operation, args, sync=sync)
         except BaseException:
-            self._unsettled += unsettled
+            self._riding += riding
             raise
 
     async def _last_write(self, operation: Callable[[Sql, *Args], object], *args: *Args) -> None:
         """One try, as this may be on the way out. A hold that is left is counted as spent at the next start."""
         with contextlib.suppress(StoreError):
-            await self._store.run(_settling, self._unsettled, operation, args)
+            await self._store.run(_with_riders, self._riding, operation, args)
 
 
 class UnstoredJournal(Meter):
@@ -60,12 +65,15 @@ class UnstoredJournal(Meter):
     async def record(self, path: str, step: object, *, sync: bool = False) -> None:
         pass
 
+    def note(self, path: str, step: object) -> None:
+        pass
+
     async def ask_approval(self, path: str, call: str, reason: str) -> bool:
         """There is no chat to ask in."""
         return False
 
 
-def _settling(sql: Sql, unsettled: list[tuple[Bid, Usage]], operation: Callable[..., T], args: tuple[object, ...]) -> T:
-    for held, used in unsettled:
-        ledger.settle(sql, held, used)
+def _with_riders(sql: Sql, riding: list[_Rider], operation: Callable[..., T], args: tuple[object, ...]) -> T:
+    for rider, its_args in riding:
+        rider(sql, *its_args)
     return operation(sql, *args)

@@ -112,6 +112,15 @@ MIGRATIONS = [
             approved INTEGER,
             UNIQUE (session, path)
         ) WITHOUT ROWID""",
+        """CREATE TABLE audit (
+            id INTEGER PRIMARY KEY,
+            at INTEGER NOT NULL,
+            sender TEXT NOT NULL,
+            session TEXT NOT NULL,
+            action TEXT NOT NULL,
+            subject TEXT NOT NULL,
+            detail TEXT NOT NULL
+        )""",
         "CREATE TABLE keys (name TEXT PRIMARY KEY, key BLOB NOT NULL) WITHOUT ROWID",
         """CREATE TABLE grants (
             person TEXT PRIMARY KEY,

@@ -1,7 +1,9 @@
 """A whole gateway around a scripted model and a channel in memory."""
 
 import itertools
+import shlex
 import tomllib
+from argparse import ArgumentParser
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -119,6 +121,14 @@ class Harness:
         self.model.will(calls((tool, arguments)), "Done.")
         await self.ask(f"Please use {tool}.", sender, group)
         return next(m for m in reversed(self.model.requests[-1].messages) if isinstance(m, ToolResult))
+
+    async def admin(self, line: str) -> str:
+        """What an `AdminCommand` prints, for a command line without its `sixgate`."""
+        name, *words = shlex.split(line)
+        command, parser = self.host.config.registry.named("sixgate_cli")[name].value, ArgumentParser()
+        if command.add_arguments:
+            command.add_arguments(parser)
+        return "\n".join([line async for line in command.run(self.host, parser.parse_args(words))])
 
     async def ask(self, text: str, sender: str = "ann", group: str = "", **fields: Any) -> str:
         return await self.reply_to(await self.send(text, sender, group, **fields))

@@ -5,6 +5,7 @@ from typing import Protocol, TypeVar
 
 from sixgate.gateway.access.budgets import Bid, Limit, Verdict
 from sixgate.gateway.pipeline.models import Usage
+from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Sql
 
 T = TypeVar("T")
@@ -18,6 +19,12 @@ class Journal(Protocol):
 
     async def record(self, path: str, step: object, *, sync: bool = False) -> None:
         """Store a step. With `sync` it survives a power cut, as it must before a side effect."""
+
+    def note(self, path: str, step: object) -> None:
+        """Store a step with the next write: for work that is harmless to do again."""
+
+    def audit(self, entry: AuditEntry) -> None:
+        """Add to the audit log, with the next write."""
 
     async def reserve(self, bid: Bid, limits: list[Limit]) -> Verdict:
         """Hold what a call may cost, if the limits allow."""

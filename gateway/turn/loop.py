@@ -100,13 +100,19 @@ async def _hand_over(engine: Engine, turn: Turn, tools: ToolRunner) -> str | Non
     return None
 
 
-async def delegate(engine: Engine, caller: Turn, agent: Profile, task: str) -> str:
-    """Run a turn within a turn. It starts from the caller's rights, which `run_turn` can only narrow."""
+def deeper(caller: Turn, target: str) -> tuple[str, ...]:
+    """The `callers` of one more level of delegation, if there may be one."""
     callers = (*caller.callers, caller.agent.name)
-    if agent.name in callers:
-        raise Refused(f"The agent `{agent.name}` is already working on this, so it cannot be delegated to.")
+    if target in callers:
+        raise Refused(f"The agent `{target}` is already working on this, so it cannot be delegated to.")
     if len(callers) > MAX_DELEGATION_DEPTH:
         raise Refused(f"Delegation goes at most {MAX_DELEGATION_DEPTH} agents deep.")
+    return callers
+
+
+async def delegate(engine: Engine, caller: Turn, agent: Profile, task: str) -> str:
+    """Run a turn within a turn. It starts from the caller's rights, which `run_turn` can only narrow."""
+    callers = deeper(caller, agent.name)
     history = list(caller.conversation.exchanges)  # a copy, as the delegate's assembler may trim it
     turn = Turn(
         id=caller.id,

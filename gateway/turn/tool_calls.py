@@ -11,6 +11,7 @@ from sixgate.gateway.access.injection import injection_risk
 from sixgate.gateway.errors import SixgateError
 from sixgate.gateway.history import INTERRUPTED, Image, ToolCall, ToolResult, UserMessage
 from sixgate.gateway.pipeline.values import Completion
+from sixgate.gateway.store.audit import Action, AuditEntry
 from sixgate.gateway.text import clip, valid_unicode
 from sixgate.gateway.tools.loops import LoopGuard
 from sixgate.gateway.tools.tool import JsonObject, Tool, ToolError, ToolOutput
@@ -91,22 +92,35 @@ class ToolRunner:
 
     async def _step(self, call: ToolCall, arguments: JsonObject | None, path: str, index: int) -> Step:
         turn = self._turn
-        step = turn.journal.recall(path, Step)
-        if step is None:
-            try:
-                tool, arguments = self._checked(call, arguments, index)
-                await require_approval(self._engine, turn, tool, arguments, path)
-            except ToolError as refusal:
-                step = Step(ToolResult(call.id, str(refusal), failed=True))
-            else:
-                if tool.side_effects:
-                    await turn.journal.record(path, Step(), sync=True)
-                step = await self._invoke(tool, call, arguments, path)
-            await turn.journal.record(path, step)
+        step = turn.journal.recall(path, Step) or await self._new_step(call, arguments, path, index)
         if step.result and injection_risk(step.result.text) > self._engine.safety.injection_threshold:
             log.warning("%s: a result of %s looks like a prompt injection", turn.origin.session, call.name)
             turn.suspect_results.append(call.name)
         return step
+
+    async def _new_step(self, call: ToolCall, arguments: JsonObject | None, path: str, index: int) -> Step:
+        journal = self._turn.journal
+        try:
+            tool, arguments = self._checked(call, arguments, index)
+            await require_approval(self._engine, self._turn, tool, arguments, path)
+        except ToolError as refusal:
+            self._audit("refused", call.name, f"{refusal} {call.arguments}")
+            journal.note(path, step := Step(ToolResult(call.id, str(refusal), failed=True)))
+            return step
+        self._audit("called", tool.name, call.arguments)
+        if tool.side_effects:
+            await journal.record(path, Step(), sync=True)
+            await journal.record(path, step := await self._invoke(tool, call, arguments, path))
+        else:
+            journal.note(path, step := await self._invoke(tool, call, arguments, path))
+        return step
+
+    def _audit(self, action: Action, tool: str, detail: str) -> None:
+        engine, origin = self._engine, self._turn.origin
+        entry = AuditEntry(
+            int(engine.now()), origin.sender, str(origin.session), action, tool[:64], engine.redact(detail)
+        )
+        self._turn.journal.audit(entry)
 
     def _checked(self, call: ToolCall, arguments: JsonObject | None, index: int) -> tuple[Tool, JsonObject]:
         if index >= MAX_CALLS_PER_ROUND:

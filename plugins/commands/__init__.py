@@ -2,10 +2,15 @@
 
 from collections.abc import Iterable
 
-from sixgate.gateway import Command, Host, hookimpl
-from sixgate.plugins.commands import session
+from sixgate.gateway import AdminCommand, Command, Host, hookimpl
+from sixgate.plugins.commands import people, records, session, usage
 
 
 @hookimpl
 def sixgate_commands(host: Host) -> Iterable[Command]:
-    return session.commands(host)
+    return [*session.commands(host), *usage.commands(host), *people.commands(host)]
+
+
+@hookimpl
+def sixgate_cli() -> Iterable[AdminCommand]:
+    return [*people.ADMIN, *usage.ADMIN, *records.ADMIN]

@@ -1,0 +1,23 @@
+"""Reading and searching the public web."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from sixgate.gateway import Host, Tool, hookimpl, tool
+from sixgate.plugins.web.fetch import Fetcher
+from sixgate.plugins.web.search import Searcher, SearchSettings
+
+
+@hookimpl
+def sixgate_sections() -> Mapping[str, Any]:
+    return {"search": SearchSettings}
+
+
+@hookimpl
+def sixgate_tools(host: Host) -> Iterable[Tool]:
+    http, search = host.http.pool(64), host.section("search", SearchSettings)
+    web_tool = partial(tool, group="web", side_effects=False, reaches_out=True)
+    yield web_tool(Fetcher(http).web_fetch)
+    if search.engine:
+        yield web_tool(Searcher(http, search).web_search)

@@ -1,0 +1,26 @@
+"""A folder of files for each person and each group, and the tools that work in it."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sixgate.gateway import Forgetter, Host, Tool, hookimpl
+from sixgate.plugins.workspace.files import FileTools
+from sixgate.plugins.workspace.folder import Workspaces
+from sixgate.plugins.workspace.settings import ShellSettings, WorkspaceSettings
+from sixgate.plugins.workspace.shell import Shell
+
+
+@hookimpl
+def sixgate_sections() -> Mapping[str, Any]:
+    return {"workspace": WorkspaceSettings, "shell": ShellSettings}
+
+
+@hookimpl
+def sixgate_tools(host: Host) -> Iterable[Tool]:
+    workspaces = Workspaces(host)
+    return [*FileTools(host, workspaces).tools(), *Shell(host, workspaces).tools()]
+
+
+@hookimpl
+def sixgate_forgetters(host: Host) -> Iterable[Forgetter]:
+    return [Workspaces(host).forget]

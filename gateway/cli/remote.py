@@ -1,0 +1,75 @@
+"""Running an `AdminCommand`: the command line is parsed here, and the work is done where the store is."""
+
+import sys
+from argparse import Namespace
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from typing import Any
+
+from msgspec import Struct
+
+from sixgate.gateway.config.load import Config, load_config
+from sixgate.gateway.control import ControlConnection, Disconnected, connect_to_daemon
+from sixgate.gateway.errors import SixgateError
+from sixgate.gateway.extend.host import Host
+from sixgate.gateway.extend.parts import AdminCommand, CliCommand
+
+ENDPOINT = "admin"
+# Users' text must not reach a terminal as escape codes.
+_CONTROLS = dict.fromkeys((*range(9), *range(11, 32), *range(127, 160)), "�")
+
+
+class _Request(Struct):
+    command: str
+    arguments: dict[str, Any]
+
+
+class _Line(Struct):
+    text: str | None = None
+    """None at the end."""
+    error: str = ""
+
+
+async def serve_admin(host: Host, commands: Mapping[str, AdminCommand], connection: ControlConnection) -> None:
+    request = await connection.receive(_Request)
+    try:
+        if request.command not in commands:
+            raise SixgateError(f"the running daemon has no command `{request.command}`; restart it")
+        async with aclosing(commands[request.command].run(host, Namespace(**request.arguments))) as lines:
+            async for line in lines:
+                await connection.send(_Line(line))
+    except Disconnected:
+        raise
+    except SixgateError as error:
+        await connection.send(_Line(error=str(error)))
+    else:
+        await connection.send(_Line())
+
+
+def as_cli(command: AdminCommand) -> CliCommand:
+    async def run(args: Namespace) -> int:
+        async with _reached(load_config(args.config, starter=True), command) as connection:
+            await connection.send(_Request(command.name, {k: v for k, v in vars(args).items() if k != "run"}))
+            while (line := await connection.receive(_Line)).text is not None:
+                print(line.text.translate(_CONTROLS) if sys.stdout.isatty() else line.text, flush=command.needs_daemon)
+        if line.error:
+            raise SixgateError(line.error)
+        return 0
+
+    return CliCommand(command.name, command.summary, run, command.add_arguments)
+
+
+@asynccontextmanager
+async def _reached(config: Config, command: AdminCommand) -> AsyncIterator[ControlConnection]:
+    """If no daemon is running, this process opens the store for the one command."""
+    from sixgate.gateway.daemon.gateway import Gateway
+
+    async with AsyncExitStack() as stack:
+        connection = await connect_to_daemon(config.data_dir, ENDPOINT)
+        if connection is None and not command.needs_daemon:
+            await stack.enter_async_context(Gateway(config).opened())
+            connection = await connect_to_daemon(config.data_dir, ENDPOINT)
+        if connection is None:
+            raise SixgateError(f"no daemon is running on {config.data_dir}; start one with `sixgate run`")
+        async with connection:
+            yield connection

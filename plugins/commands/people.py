@@ -1,0 +1,112 @@
+"""Letting people in and out, and showing what they may do."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import AsyncGenerator
+from math import inf
+
+import msgspec
+
+from sixgate.gateway import (
+    AdminCommand,
+    Command,
+    CommandCall,
+    Host,
+    Refused,
+    Rights,
+    SessionKey,
+    SixgateError,
+    suggestion,
+    table,
+)
+
+OPERATOR = "the command line"
+
+
+def commands(host: Host) -> list[Command]:
+    async def give(call: CommandCall, person: str, level: str) -> str:
+        return await _give(host, person, level, call.message.sender, call.rights)
+
+    async def pair(call: CommandCall) -> str:
+        code, level = _words(call, "/pair CODE [LEVEL]", "user")
+        return await give(call, host.people.paired(code), level)
+
+    async def grant(call: CommandCall) -> str:
+        return await give(call, *_words(call, "/grant ID [LEVEL]", "user"))
+
+    async def ban(call: CommandCall) -> str:
+        return await give(call, _words(call, "/ban ID", "")[0], "banned")
+
+    def may_grant(rights: Rights) -> bool:
+        return all(rights.grants.allow)
+
+    return [
+        Command("pair", "let in the stranger who was given a code", pair, immediate=True, needs=may_grant),
+        Command("grant", "give someone a level, or `none`", grant, immediate=True, needs=may_grant),
+        Command("ban", "shut someone out", ban, immediate=True, needs=may_grant),
+    ]
+
+
+def _words(call: CommandCall, usage: str, default: str) -> tuple[str, str]:
+    words = call.argument.replace("`", "").split()
+    if not 1 <= len(words) <= len(usage.split()) - 1:
+        raise Refused(f"Write it as `{usage}`.")
+    return words[0], words[1] if words[1:] else default
+
+
+async def _give(host: Host, person: str, level: str, by: str, rights: Rights | None) -> str:
+    level = level if level in host.people.permissions.roster.levels else level.lower()
+    person = await host.people.grant(person, None if level == "none" else level, by=by, rights=rights)
+    return f"`{person}` is now {await host.people.permissions.level_of(person) or 'a stranger'}."
+
+
+async def _pair(host: Host, args: Namespace) -> AsyncGenerator[str, None]:
+    yield await _give(host, host.people.paired(args.code), args.level, OPERATOR, None)
+
+
+def _pair_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("code")
+    parser.add_argument("level", nargs="?", default="user")
+
+
+async def _grant(host: Host, args: Namespace) -> AsyncGenerator[str, None]:
+    yield await _give(host, args.sender, args.level, OPERATOR, None)
+
+
+def _grant_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("sender", help="such as telegram:1001")
+    parser.add_argument("level", help="a level, `banned`, or `none` for what the config says")
+
+
+async def _permissions(host: Host, args: Namespace) -> AsyncGenerator[str, None]:
+    permissions = host.people.permissions
+    sender = permissions.roster.id_of(args.sender)
+    platform, _, id = sender.partition(":")
+    channels = [name for name, its in permissions.roster.platforms.items() if its == platform]
+    if not channels or args.channel not in (None, *channels):
+        raise SixgateError(f"no such channel serves {platform}; {suggestion(args.channel or '', channels)}")
+    session = SessionKey(args.channel or channels[0], (args.chat or id).removeprefix(f"{platform}:"))
+    if args.chat and not permissions.serves(session):
+        yield f"Nobody is served in {session}, which is not in permissions.chats."
+    elif (standing := await permissions.standing(sender, session, not args.chat)) is None:
+        yield f"{sender} is {await permissions.level_of(sender) or 'a stranger'}, and is refused."
+    else:
+        yield f"{sender} has the level {standing.level} in {session}.\n"
+        rows = [(name, _shown(each.value), each.layer) for name, each in permissions.explain(standing).items()]
+        yield table(("SETTING", "VALUE", "SET BY"), rows)
+
+
+def _shown(value: object) -> str:
+    return "no limit" if value == inf else msgspec.json.encode(value).decode().removesuffix(".0")
+
+
+def _permissions_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("sender", help="such as telegram:1001")
+    parser.add_argument("--chat", help="a group's id (default: their private chat)")
+    parser.add_argument("--channel", help="which bot, if the platform has several")
+
+
+ADMIN = [
+    AdminCommand("pair", "let in the stranger who was given a code", _pair, _pair_arguments),
+    AdminCommand("grant", "give someone a level, or ban them", _grant, _grant_arguments),
+    AdminCommand("permissions", "show what someone may do, and why", _permissions, _permissions_arguments),
+]

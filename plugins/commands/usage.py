@@ -1,0 +1,63 @@
+"""What has been spent."""
+
+from argparse import ArgumentParser, Namespace
+from collections import defaultdict
+from collections.abc import AsyncGenerator
+from functools import partial
+
+import msgspec
+
+from sixgate.gateway import AdminCommand, Command, CommandCall, Host, UsageRow, moment, table
+
+_GROUPINGS = ("user", "model", "day")
+
+
+def commands(host: Host) -> list[Command]:
+    return [Command("usage", "show what you have used", partial(_own_usage, host), immediate=True, personal=True)]
+
+
+async def _own_usage(host: Host, call: CommandCall) -> str:
+    sender, today = call.message.sender, int(host.now()) // 86400
+    month = await host.spending.report(30, sender)
+    lines = [f"- Today: {_total([row for row in month if row.day == today])}", f"- Last 30 days: {_total(month)}"]
+    for balance in await host.spending.balances(sender, call.rights):
+        limit, left = balance.limit, max(balance.limit.amount - balance.spent, 0)
+        amounts = (
+            f"{left:,.0f} of {limit.amount:,.0f} tokens"
+            if limit.period == "hour"
+            else f"${left:.2f} of ${limit.amount:.2f}"
+        )
+        lines.append(f"- Left this {limit.period}: {amounts}")
+    return "\n".join(lines)
+
+
+def _total(rows: list[UsageRow]) -> str:
+    tokens = sum(row.input_tokens + row.output_tokens for row in rows)
+    return f"{tokens:,} tokens in {sum(row.calls for row in rows):,} calls, ${sum(row.usd for row in rows):.4f}"
+
+
+async def _report(host: Host, args: Namespace) -> AsyncGenerator[str, None]:
+    sender = args.sender and host.people.permissions.roster.id_of(args.sender)
+    groups: dict[tuple[str, ...], list[UsageRow]] = defaultdict(list)
+    for row in await host.spending.report(args.days, sender):
+        keys = {"user": row.sender, "model": row.model, "day": moment(row.day * 86400)[:10]}
+        groups[tuple(keys[name] for name in args.by)].append(row)
+    columns = ("calls", "input_tokens", "output_tokens", "cached_tokens", "usd")
+    rows = [
+        (*key, *(round(sum(getattr(row, column) for row in group), 4) for column in columns))
+        for key, group in sorted(groups.items())
+    ]
+    if args.json:
+        yield msgspec.json.encode([dict(zip((*args.by, *columns), row, strict=True)) for row in rows]).decode()
+    else:
+        yield table([name.upper() for name in (*args.by, *columns)], rows)
+
+
+def _arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--by", nargs="+", choices=_GROUPINGS, default=_GROUPINGS)
+    parser.add_argument("--days", type=int, default=30)
+    parser.add_argument("--sender", help="only this person's")
+    parser.add_argument("--json", action="store_true")
+
+
+ADMIN = [AdminCommand("usage", "show spending by user, model and day", _report, _arguments)]

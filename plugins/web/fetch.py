@@ -1,0 +1,77 @@
+"""`web_fetch`."""
+
+import email.message
+from contextlib import suppress
+from urllib.parse import urljoin
+
+import trio
+
+from sixgate.gateway import Allowed, Fetched, Http, HttpRequest, ToolError, Turn, document_text
+from sixgate.plugins.web.guard import public_address
+
+_MOST_REDIRECTS = 5
+_MAX_BYTES = 5 * 2**20
+_MOST_TAGS = 60_000  # the time that an HTML parser takes can grow with the square of the nesting
+_PAGE = 12_000  # characters
+_NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "iframe", "nav", "footer", "select"]
+_BLOCKS = "p, div, br, li, tr, pre, blockquote, section, article, dt, dd, title, h1, h2, h3, h4, h5, h6"
+
+
+class Fetcher:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+
+    async def web_fetch(self, url: str, turn: Turn, start: int = 0) -> str:
+        """Read a public web page or PDF as text, from character `start`."""
+        start, end = max(start, 0), max(start, 0) + _PAGE
+        url, response = await self._followed(url, turn.rights.hosts)
+        if response.status != 200:
+            raise ToolError(f"The server answered {response.status}.")
+        text = await trio.to_thread.run_sync(_readable, response, url, end + 1, abandon_on_cancel=True)
+        return text[start:end] + f"\n[More follows: start={end}]" * (len(text) > end)
+
+    async def _followed(self, written: str, hosts: Allowed) -> tuple[str, Fetched]:
+        from yarl import URL  # the HTTP client's own parser, so that both see the same host
+
+        for _ in range(_MOST_REDIRECTS + 1):
+            try:
+                url = URL(written)
+            except ValueError:
+                url = URL()
+            if url.scheme not in ("http", "https") or not url.raw_host or url.user or url.password:
+                raise ToolError("Give an http or https URL, with no user name in it.")
+            request = HttpRequest("GET", str(url), address=await public_address(url.raw_host, hosts))
+            response = await self._http.fetch(request, seconds=30, max_bytes=_MAX_BYTES)
+            if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+                return str(url), response
+            written = urljoin(str(url), response.headers["location"])
+        raise ToolError(f"More than {_MOST_REDIRECTS} redirects.")
+
+
+def _readable(response: Fetched, url: str, limit: int) -> str:
+    header = email.message.Message()
+    header["content-type"] = response.headers.get("content-type", "")
+    if "html" in header.get_content_subtype():
+        return _page_text(response.body.decode(header.get_content_charset("utf-8"), "replace"), url)
+    if charset := header.get_content_charset():
+        return response.body.decode(charset, "replace")
+    return document_text(response.body, limit=limit)
+
+
+def _page_text(html: str, url: str) -> str:
+    from selectolax.lexbor import LexborHTMLParser
+
+    page = LexborHTMLParser("<".join(html.split("<", _MOST_TAGS)[:_MOST_TAGS]))
+    page.strip_tags(_NOT_CONTENT, recursive=True)
+    for link in page.css("a[href]"):
+        with suppress(ValueError):
+            if (target := link.attrs["href"]) and not target.startswith(("#", "javascript:")):
+                link.insert_after(f" <{urljoin(url, target)}>")
+    for block in page.css(_BLOCKS):
+        block.insert_before("\n")
+        block.insert_after("\n")
+    for cell in page.css("td, th"):
+        cell.insert_after(" | ")
+    main = page.css_first("main") or page.root
+    lines = (" ".join(line.split()) for line in main.text().split("\n")) if main else ()
+    return "\n".join(filter(None, lines))

@@ -1,0 +1,98 @@
+"""The shell tool, and the sandbox around it."""
+
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import suppress
+from math import inf
+from pathlib import Path
+
+import trio
+
+from sixgate.gateway import ConfigError, Host, Tool, Turn, tool
+from sixgate.plugins.workspace.folder import MOUNT_POINT, Workspaces
+from sixgate.plugins.workspace.settings import ShellSettings
+
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
+_PATH = "/usr/local/bin:/usr/bin:/bin"
+_KEPT_BYTES = 7000  # of the output's start, and again of its end
+
+
+class Shell:
+    def __init__(self, host: Host, workspaces: Workspaces) -> None:
+        self._settings, self._workspaces = host.section("shell", ShellSettings), workspaces
+        self._bwrap = shutil.which("bwrap") if self._settings.sandbox == "bubblewrap" else None
+        config = host.config
+        self._private = [path.resolve() for path in (config.data_dir, workspaces.root, *config.sources)]
+        for index, mount in enumerate(self._settings.mounts):
+            if problem := self._problem_with(mount.path.resolve()):
+                raise ConfigError(problem, key=f"shell.mounts[{index}].path")
+
+    def tools(self) -> list[Tool]:
+        sandboxed = self._settings.sandbox != "none"
+        if sandboxed and not self._bwrap:
+            return []
+        described = "Run a shell command in the workspace." + " There is no network." * sandboxed
+        described += "".join(f" {mount.path.resolve()} is there too." for mount in self._settings.mounts)
+        return [tool(self.shell, description=described, group="system", seconds=self._settings.seconds)]
+
+    async def shell(self, command: str, turn: Turn) -> str:
+        return await self.run(command, self._workspaces.of(turn.origin.owner).root)
+
+    async def run(self, command: str, workspace: Path) -> str:
+        workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
+        home = MOUNT_POINT if self._bwrap else str(workspace)
+        blocks = self._workspaces.settings.megabytes * 2**20 / 512
+        limited = f'ulimit -f {"unlimited" if blocks == inf else int(blocks)}; exec /bin/sh -c "$0"'
+        process = await trio.lowlevel.open_process(
+            [*self._sandbox(workspace), "/bin/sh", "-c", limited, command],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=workspace,
+            env={"PATH": _PATH, "HOME": home, "LANG": "C.UTF-8"},
+            start_new_session=True,
+        )
+        assert process.stdout
+        try:
+            output = await _both_ends(process.stdout)
+            code = await process.wait()
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            with trio.CancelScope(shield=True):
+                await process.wait()
+                await process.stdout.aclose()
+        return f"{output}\n[exit code {code}]".lstrip() if code else output
+
+    def _sandbox(self, workspace: Path) -> list[str]:
+        if not self._bwrap:
+            return []
+        argv = [self._bwrap, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
+        argv += ["--proc", "/proc", "--dev", "/dev", "--size", str(256 * 2**20), "--tmpfs", "/tmp"]
+        for folder in _SYSTEM:
+            argv += ["--ro-bind-try", folder, folder]
+        for path in self._private:
+            if path.exists() and any(map(path.is_relative_to, _SYSTEM)):  # under /usr/local/etc, say
+                argv += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
+        for mount in self._settings.mounts:
+            argv += ["--bind" if mount.writable else "--ro-bind", *[str(mount.path.resolve())] * 2]
+        return [*argv, "--bind", str(workspace), MOUNT_POINT, "--chdir", MOUNT_POINT, "--remount-ro", "/", "--"]
+
+    def _problem_with(self, mount: Path) -> str:
+        if not mount.exists():
+            return f"there is no {mount}"
+        exposed = [path for path in self._private if path.is_relative_to(mount) or mount.is_relative_to(path)]
+        return f"this would show {exposed[0]} to the shell; mount a narrower folder" if exposed else ""
+
+
+async def _both_ends(stream: trio.abc.ReceiveStream) -> str:
+    kept, left_out = bytearray(), 0
+    async for chunk in stream:
+        kept += chunk
+        left_out += len(kept[_KEPT_BYTES:-_KEPT_BYTES])
+        del kept[_KEPT_BYTES:-_KEPT_BYTES]
+    if left_out:
+        kept[_KEPT_BYTES:_KEPT_BYTES] = f"\n[… {left_out:,} bytes left out …]\n".encode()
+    return kept.decode(errors="replace")

@@ -1,0 +1,62 @@
+import json
+import re
+
+import trio
+
+from sixgate.gateway import AssistantMessage, Completion, Usage
+from sixgate.gateway.testing import calls
+
+PRICED = 'models."test/model".price = { input = 10, output = 100, cached_input = 1 }\nagents.default.tools = []\n'
+
+
+def reporting(*usage):
+    return Completion(AssistantMessage("Fine."), usage=Usage(*usage))
+
+
+async def spent(bot):
+    return sum(row.usd for row in await bot.host.spending.report(1))
+
+
+async def test_two_hundred_turns_at_once_cannot_overspend_and_the_owner_is_told(bot, autojump_clock):
+    bot.config = PRICED + "agents.default.output_tokens = 200\nbudget.usd_per_day = 1"
+    bot.model.delay, bot.model.otherwise = 1, lambda request: reporting(20, request.output_tokens - 50)
+    async with bot.running():
+        messages = [await bot.send("Hi", f"user{n}") for n in range(200)]
+        replies = [await bot.reply_to(message) for message in messages]
+        assert 0.95 < await spent(bot) <= 1
+    assert set(replies) == {"Fine.", "This bot's budget for today is used up. It returns on 2027-01-16 at 00:00 UTC."}
+    assert sorted(re.search(r"\d+%", text)[0] for text in bot.channel.texts("owner")) == ["100%", "80%"]
+
+
+async def test_an_allowance_is_each_senders_own_outlasts_a_restart_and_returns(bot, autojump_clock):
+    bot.config = PRICED + "permissions.levels.user.tokens_per_hour = 1000"
+    bot.model.otherwise = reporting(20, 950)
+    async with bot.running():
+        await bot.ask("Hi")
+    async with bot.running():
+        assert "returns at 13:00 UTC" in await bot.ask("Hi")
+        assert "Left this hour: 30 of 1,000 tokens" in await bot.ask("/usage")
+        assert await bot.ask("Hi", "bob") == "Fine."
+        await trio.sleep(3600)
+        assert await bot.ask("Hi") == "Fine."
+
+
+async def test_cached_tokens_retries_and_delegates_are_all_paid_for(bot, autojump_clock):
+    bot.config = PRICED.replace("[]", "['agent::*']") + "agents.helper.model = 'test/model'"
+    asking = Completion(calls(("delegate_task", {"agent": "helper", "task": "Go"})), usage=Usage(1000, 0, 1000))
+    empty = Completion(AssistantMessage(""), usage=Usage(100, 0))
+    bot.model.will(asking, empty, reporting(0, 100), reporting(100, 0))
+    async with bot.running():
+        await bot.ask("Hi")
+        [row] = json.loads(await bot.admin("usage --by user --json"))
+    assert (row["user"], row["calls"], row["usd"]) == ("test:ann", 4, 0.013)
+
+
+async def test_what_a_call_held_at_a_crash_counts_as_spent(bot, autojump_clock):
+    bot.config, bot.model.delay = PRICED, 10
+    async with bot.running():
+        await bot.send("Hi")
+        await trio.sleep(1)
+        bot.crash()
+    async with bot.running():
+        assert await spent(bot) > 0.4

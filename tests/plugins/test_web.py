@@ -1,0 +1,76 @@
+"""With a stub resolver and HTTP in memory: no socket is opened."""
+
+import json
+
+import pytest
+import trio
+
+from sixgate.gateway import HttpResponse
+
+PUBLIC = "93.184.216.34"
+
+
+class Resolver:
+    def __init__(self):
+        self.answers = {"site.test": [[PUBLIC]], "inner.test": [["10.0.0.5"]], "both.test": [[PUBLIC, "::1"]]}
+
+    async def getaddrinfo(self, host, port, family=0, type=0, proto=0, flags=0):
+        answers = self.answers.get(host.decode()) or [["127.0.0.1"]]
+        return [(0, 0, 0, "", (address, 0)) for address in (answers.pop(0) if answers[1:] else answers[0])]
+
+
+@pytest.fixture
+async def resolver():
+    trio.socket.set_custom_hostname_resolver(resolver := Resolver())
+    return resolver
+
+
+def serve(bot, url, body=b"", status=200, **headers):
+    async def handler(request):
+        return HttpResponse(status, body, {name.replace("_", "-"): value for name, value in headers.items()})
+
+    bot.http.handlers[url] = handler
+
+
+async def test_a_page_becomes_readable_text_from_the_address_that_was_checked(bot, resolver):
+    resolver.answers["site.test"] = [[PUBLIC], ["127.0.0.1"]]
+    page = "<nav>Menu</nav><h1>Café</h1><script>x()</script><p>See <a href='/more'>this</a>, <b>now</b>.</p>"
+    serve(bot, "http://site.test", page.encode("latin-1"), content_type="text/html; charset=ISO-8859-1")
+    async with bot.running():
+        assert (
+            await bot.use("web_fetch", url="http://site.test/")
+        ).text == "Café\nSee this <http://site.test/more>, now."
+        assert "not a public address" in (await bot.use("web_fetch", url="http://site.test/")).text
+    assert [request.address for request in bot.http.requests] == [PUBLIC]
+
+
+async def test_nothing_private_is_reached_directly_or_by_a_redirect(bot, resolver):
+    hosts = ["127.0.0.1", "2130706433", "0x7f.1", "0.0.0.0", "100.64.0.1", "169.254.0.1", "224.0.0.1", "inner.test"]
+    hosts += ["both.test", "[::1]", "[::ffff:10.0.0.1]", "[64:ff9b::a00:1]", "[2002:a00:1::]", "[fd00::1]", "[::a00:1]"]
+    bot.config = "permissions.levels.user.messages_per_minute = 100"
+    async with bot.running():
+        for url in [*(f"http://{host}/" for host in hosts), "file:///etc/passwd", "http://site.test@inner.test/"]:
+            serve(bot, "http://site.test", status=302, location=url)
+            assert (await bot.use("web_fetch", url=url)).failed
+            assert (await bot.use("web_fetch", url="http://site.test/")).failed
+    assert {(request.url, request.address) for request in bot.http.requests} == {("http://site.test/", PUBLIC)}
+
+
+async def test_the_levels_hosts_hold(bot, resolver):
+    bot.config = "permissions.levels.user.deny_hosts = ['site.test']"
+    async with bot.running():
+        assert "not among the `hosts`" in (await bot.use("web_fetch", url="http://SITE.test./")).text
+
+
+@pytest.mark.parametrize("engine", ["searxng", "brave", "tavily"])
+async def test_search_asks_the_engine_and_leaves_out_forbidden_hosts(bot, engine):
+    snippet = "description" if engine == "brave" else "content"
+    results = {"results": [{"url": f"https://{name}.test/", "title": name, snippet: "About"} for name in ("a", "b")]}
+    serve(bot, "http://engine.test", json.dumps({"web": results} if engine == "brave" else results).encode())
+    bot.config = f"""
+        search = {{ engine = "{engine}", base_url = "http://engine.test", api_key = "key" }}
+        permissions.levels.user.hosts = ["a.test"]
+    """
+    async with bot.running():
+        assert (await bot.use("web_search", query="x&format=rss")).text == "a\nhttps://a.test/\nAbout"
+    assert "&format=rss" not in bot.http.requests[0].url

@@ -5,6 +5,7 @@ from sixgate.gateway.access.injection import injection_risk
 from sixgate.gateway.access.permissions import Membership
 from sixgate.gateway.access.rights import Allowed, Rights
 from sixgate.gateway.bus.post import NotConnected
+from sixgate.gateway.cli.remote import run_admin
 from sixgate.gateway.config.files import read_text
 from sixgate.gateway.config.load import Config, load_config
 from sixgate.gateway.config.settings import (
@@ -41,7 +42,7 @@ from sixgate.gateway.errors import (
 from sixgate.gateway.events import Event
 from sixgate.gateway.extend.channel import Channel, Inbox, Preview
 from sixgate.gateway.extend.hooks import hookimpl
-from sixgate.gateway.extend.host import Host
+from sixgate.gateway.extend.host import OWN_SENDER, Host
 from sixgate.gateway.extend.parts import (
     AdminCommand,
     Approver,
@@ -104,6 +105,7 @@ from sixgate.gateway.pipeline.values import (
 from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Database, Sql
 from sixgate.gateway.store.ledger import UsageRow
+from sixgate.gateway.store.memory import MemoryDatabase
 from sixgate.gateway.store.sqlite import StoreLocked
 from sixgate.gateway.store.undelivered import Undelivered
 from sixgate.gateway.text import clip, estimate_tokens, moment, suggestion, table, valid_unicode
@@ -115,6 +117,7 @@ from sixgate.gateway.turn.state import Turn
 
 __all__ = [
     "AUTO",
+    "OWN_SENDER",
     "SILENCE",
     "AdminCommand",
     "Allowed",
@@ -173,6 +176,7 @@ __all__ = [
     "JsonObject",
     "Learner",
     "Membership",
+    "MemoryDatabase",
     "Message",
     "Model",
     "ModelError",
@@ -238,6 +242,7 @@ __all__ = [
     "message_tokens",
     "moment",
     "read_text",
+    "run_admin",
     "suggestion",
     "table",
     "tool",

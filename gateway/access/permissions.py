@@ -77,7 +77,11 @@ class Permissions:
         return is_listed(self._chat_id(group), self.roster.chats)
 
     def owners(self) -> list[str]:
-        return [id for id in self.roster.listed | self.granted if self._level(id, ()) == "owner"]
+        return [id for id in self.roster.listed | self.granted if self.is_owner(id)]
+
+    def is_owner(self, person: str) -> bool:
+        """By name, in the config or by a grant."""
+        return self._level(person, ()) == "owner"
 
     def agent_for(self, session: SessionKey) -> str:
         places = self.roster.in_chat.get(self._chat_id(session)), self.roster.in_channel.get(session.channel)

@@ -12,7 +12,7 @@ from sixgate.gateway.config.load import Config, load_config
 from sixgate.gateway.control import ControlConnection, Disconnected, connect_to_daemon
 from sixgate.gateway.errors import SixgateError
 from sixgate.gateway.extend.host import Host
-from sixgate.gateway.extend.parts import AdminCommand, CliCommand
+from sixgate.gateway.extend.parts import AdminCommand
 
 ENDPOINT = "admin"
 # Users' text must not reach a terminal as escape codes.
@@ -46,17 +46,15 @@ async def serve_admin(host: Host, commands: Mapping[str, AdminCommand], connecti
         await connection.send(_Line())
 
 
-def as_cli(command: AdminCommand) -> CliCommand:
-    async def run(args: Namespace) -> int:
-        async with _reached(load_config(args.config, starter=True), command) as connection:
-            await connection.send(_Request(command.name, {k: v for k, v in vars(args).items() if k != "run"}))
-            while (line := await connection.receive(_Line)).text is not None:
-                print(line.text.translate(_CONTROLS) if sys.stdout.isatty() else line.text, flush=command.needs_daemon)
-        if line.error:
-            raise SixgateError(line.error)
-        return 0
-
-    return CliCommand(command.name, command.summary, run, command.add_arguments)
+async def run_admin(command: AdminCommand, args: Namespace) -> int:
+    """For a `CliCommand` that has work of its own to do first, such as reading a file."""
+    async with _reached(load_config(args.config, starter=True), command) as connection:
+        await connection.send(_Request(command.name, {k: v for k, v in vars(args).items() if k != "run"}))
+        while (line := await connection.receive(_Line)).text is not None:
+            print(line.text.translate(_CONTROLS) if sys.stdout.isatty() else line.text, flush=command.needs_daemon)
+    if line.error:
+        raise SixgateError(line.error)
+    return 0
 
 
 @asynccontextmanager

@@ -58,7 +58,8 @@ class Config:
         self.file, self.environ = file, environ
         self.folder = file.absolute().parent if file else Path.cwd()
         """What relative paths start from."""
-        self.registry = Registry(plugins)
+        self._table, self._plugins, self._starter = table, list(plugins), starter
+        self.registry = Registry(self._plugins)
         self._converter = Converter(self.folder)
         with self.blamed():
             self._read(self._layered(table, starter))
@@ -73,6 +74,11 @@ class Config:
     def sources(self) -> list[Path]:
         """The files that it was read from, which may hold secrets."""
         return [self.file] if self.file else []
+
+    def overlaid(self, table: Mapping[str, Any]) -> "Config":
+        """A new config, with these settings laid over this one's."""
+        whole = files.merged(self._table, table)
+        return Config(whole, file=self.file, environ=self.environ, plugins=self._plugins, starter=self._starter)
 
     def section(self, name: str, kind: type[T]) -> T:
         if name not in self._sections:

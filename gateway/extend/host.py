@@ -14,7 +14,7 @@ from sixgate.gateway.extend.channel import Channel
 from sixgate.gateway.extend.parts import Command, Delegate
 from sixgate.gateway.history import Conversation
 from sixgate.gateway.http import Http
-from sixgate.gateway.messages import Incoming
+from sixgate.gateway.messages import Incoming, SessionKey
 from sixgate.gateway.pipeline.models import Catalog, Model
 from sixgate.gateway.pipeline.profile import Profile
 from sixgate.gateway.pipeline.values import Outcome
@@ -105,14 +105,15 @@ class Host:
         """
         if isinstance(payer, Turn):
             return await generate(self.engine, payer, model, system, text, output_tokens)
-        origin = Incoming(id=payer.turn, session=payer.session, sender=OWN_SENDER, text=text, sent_at=self.now())
         async with UnstoredJournal(self.store) as journal:
-            turn = Turn(
-                id=payer.turn,
-                origin=origin,
-                agent=self.agents[payer.agent],
-                rights=UNLIMITED,
-                conversation=Conversation(),
-                journal=journal,
-            )
+            turn = self.own_turn(self.agents[payer.agent], text)
+            turn.id, turn.journal = payer.turn, journal
             return await generate(self.engine, turn, model, system, text, output_tokens)
+
+    def own_turn(self, agent: Profile, text: str) -> Turn:
+        """A turn of the gateway's own, with no history, to show to a stage."""
+        origin = Incoming(
+            id="", session=SessionKey("sixgate", "itself"), sender=OWN_SENDER, text=text, sent_at=self.now()
+        )
+        journal = UnstoredJournal(self.store)
+        return Turn(id="", origin=origin, agent=agent, rights=UNLIMITED, conversation=Conversation(), journal=journal)

@@ -179,7 +179,8 @@ class CliCommand:
 class AdminCommand:
     """A subcommand of `sixgate` that runs inside the daemon, or on the store if none is running.
 
-    `run` yields lines to print, and may raise `SixgateError`. Its arguments travel as JSON.
+    `run` yields lines to print, and may raise `SixgateError`. Its arguments travel as JSON. One with no summary is
+    reached only through `run_admin`.
     """
 
     name: str

@@ -19,10 +19,10 @@ from sixgate.gateway.extend.hooks import hookimpl
 from sixgate.gateway.extend.host import Host
 from sixgate.gateway.history import ToolResult
 from sixgate.gateway.messages import Incoming, SessionKey
+from sixgate.gateway.store.memory import MemoryDatabase
 from sixgate.gateway.testing.channel import MemoryChannel
 from sixgate.gateway.testing.http import MemoryHttp
 from sixgate.gateway.testing.model import ScriptedModel, calls
-from sixgate.gateway.testing.store import MemoryDatabase
 
 _BASE = """
 providers.test = { kind = "scripted", context_tokens = 128000 }

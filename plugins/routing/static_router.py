@@ -1,6 +1,6 @@
 """The model that the config names, then its fallbacks in order."""
 
-from sixgate.gateway import Host, Route, RouteQuery, Turn
+from sixgate.gateway import AUTO, Host, Route, RouteQuery, Turn
 
 
 class StaticRouter:
@@ -9,8 +9,6 @@ class StaticRouter:
 
     async def route(self, turn: Turn, query: RouteQuery) -> Route | None:
         for model in (query.wanted, *query.fallbacks):
-            if model not in query.failed:
-                return Route(
-                    self._models.require(model), "the agent's model" if model == query.wanted else "a fallback"
-                )
+            if model != AUTO and model not in query.failed:
+                return Route(self._models.require(model), "the chosen model" if model == query.wanted else "a fallback")
         return None

@@ -73,6 +73,9 @@ from sixgate.gateway.history import (
     message_tokens,
 )
 from sixgate.gateway.http import Fetched, Http, HttpRequest, HttpResponse, HttpStream, WebSocket
+from sixgate.gateway.memory.memory import Hit
+from sixgate.gateway.memory.said import transcript
+from sixgate.gateway.memory.thoughts import Thought, ThoughtKind
 from sixgate.gateway.messages import SILENCE, Attachment, Button, File, Incoming, Outgoing, SessionKey
 from sixgate.gateway.pipeline.models import Model, Usage
 from sixgate.gateway.pipeline.profile import Profile
@@ -102,6 +105,7 @@ from sixgate.gateway.pipeline.values import (
     Score,
     TurnRecord,
 )
+from sixgate.gateway.sessions.sessions import StoredSession
 from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Database, Sql
 from sixgate.gateway.store.ledger import UsageRow
@@ -162,6 +166,7 @@ __all__ = [
     "Forecaster",
     "Forgetter",
     "Gateway",
+    "Hit",
     "Host",
     "Http",
     "HttpError",
@@ -215,6 +220,9 @@ __all__ = [
     "Sql",
     "StoreError",
     "StoreLocked",
+    "StoredSession",
+    "Thought",
+    "ThoughtKind",
     "Tool",
     "ToolCall",
     "ToolError",
@@ -246,6 +254,7 @@ __all__ = [
     "suggestion",
     "table",
     "tool",
+    "transcript",
     "ungrouped",
     "valid_unicode",
 ]

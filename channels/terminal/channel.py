@@ -41,6 +41,11 @@ class TerminalChannel(Channel[str]):
         self._accepting = trio.StrictFIFOLock()  # a stop must not overtake the message that it is for
         self._temporary = False
         host.controls[name] = self._serve
+        host.sessions.forgetters.append(self._forget)
+
+    async def _forget(self, person: str) -> None:
+        if person == SENDER:
+            await self._mailbox.empty()
 
     async def connect(self) -> str:
         return "local"

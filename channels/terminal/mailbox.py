@@ -26,6 +26,9 @@ class Mailbox:
         self._store = host.store
         self._store.declare("terminal", _MIGRATIONS)
 
+    async def empty(self) -> None:
+        await self._store.run(lambda sql: sql.execute("DELETE FROM terminal_mail").rowcount)
+
     async def put(self, reply: Outgoing) -> str:
         key = uuid.uuid4().hex
         await self._store.run(_insert, key, reply.session.chat, msgspec.json.encode(reply))

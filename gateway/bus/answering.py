@@ -13,14 +13,14 @@ from sixgate.gateway.bus.previews import Previews, TurnPreview
 from sixgate.gateway.bus.reading import Reader, joined, overhear
 from sixgate.gateway.bus.replies import explained, reply_to
 from sixgate.gateway.bus.shared import Shared
-from sixgate.gateway.errors import ModelError, Refused
+from sixgate.gateway.errors import ModelError, Refused, first_error
 from sixgate.gateway.extend.channel import Channel
 from sixgate.gateway.history import AssistantMessage, Conversation, Exchange, UserMessage
 from sixgate.gateway.messages import SILENCE, Incoming, ReplyKind
 from sixgate.gateway.pipeline.values import Outcome, TurnRecord
 from sixgate.gateway.store import conversations, records
 from sixgate.gateway.store.outbox import Delivery, Reply
-from sixgate.gateway.store.turns import SUSPECT_AFTER, Claim, Ending
+from sixgate.gateway.store.turns import SUSPECT_AFTER, Claim, Ending, LeaseLost
 from sixgate.gateway.turn.draft import Draft
 from sixgate.gateway.turn.loop import run_turn
 from sixgate.gateway.turn.state import Turn
@@ -80,6 +80,8 @@ class Answering:
             else:
                 text = await self._converse(turn)
         except Exception as error:
+            if isinstance(lost := first_error(error), LeaseLost):
+                raise lost from None
             self._poisoned = isinstance(error, ModelError) and error.fault in ("rejected", "overflow")
             kind, text = "failure", explained(error, message)
             if self._turn:

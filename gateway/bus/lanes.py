@@ -111,8 +111,11 @@ class Lanes:
         lane.running = Answering(shared, self._channel, claim, conversation, self.previews)
         if claim.stopped or lane.stopped_turn == claim.lease.turn:
             lane.running.stop()
-        if delivery := await lane.running.run(partial(self._stop, lane.session, claim.lease.turn)):
-            self._outbox.wake(lane.session, lane.key, delivery)
-        shared.cache.put(lane.session, claim.lease.epoch, conversation)
+        try:
+            if delivery := await lane.running.run(partial(self._stop, lane.session, claim.lease.turn)):
+                self._outbox.wake(lane.session, lane.key, delivery)
+            shared.cache.put(lane.session, claim.lease.epoch, conversation)
+        except turns.LeaseLost:  # its history was changed under it, so it starts again from the store
+            lane.has_work = True
         lane.running = None
         return True

@@ -91,7 +91,7 @@ class Post:
 
 
 def _add_once(sql: Sql, channel: str, key: SessionKey, reply: outbox.Reply, once: str) -> outbox.Delivery | None:
-    session, _ = inbox.open_session(sql, channel, key, private=True)  # a group's session exists already
+    session, _ = inbox.open_session(sql, channel, key, "", reply.at)
     if inbox.first_time(sql, f"notice {session}", once, reply.at + _NOTICE_DAYS * 86400):
         return outbox.add(sql, session, reply)
     return None

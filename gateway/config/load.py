@@ -18,8 +18,10 @@ from sixgate.gateway.config.settings import (
     Budget,
     GatewaySettings,
     HttpSettings,
+    MemorySettings,
     ModelFacts,
     NetworkSettings,
+    RetentionSettings,
     SafetySettings,
     WebhookSettings,
 )
@@ -40,6 +42,8 @@ _SECTIONS: dict[str, Any] = {
     "permissions": PermissionSettings,
     "budget": Budget,
     "safety": SafetySettings,
+    "memory": MemorySettings,
+    "retention": RetentionSettings,
 }
 
 
@@ -149,6 +153,8 @@ class Config:
         self.permissions = self.section("permissions", PermissionSettings)
         self.budget = self.section("budget", Budget)
         self.safety = self.section("safety", SafetySettings)
+        self.memory = self.section("memory", MemorySettings)
+        self.retention = self.section("retention", RetentionSettings)
         for section in ("agents", "providers", "channels"):
             for name in as_table(table.get(section), section):
                 if not re.fullmatch(r"[\w.-]{1,64}", name):

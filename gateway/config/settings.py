@@ -123,6 +123,16 @@ class SafetySettings(Settings, frozen=True):
     approval_seconds: Seconds = 300
 
 
+class MemorySettings(Settings, frozen=True):
+    shared: tuple[Annotated[str, Meta(pattern=r"^[\w.-]+$")], ...] = ()
+    recall: Annotated[int, Meta(ge=0, le=20)] = 3
+
+
+class RetentionSettings(Settings, frozen=True):
+    history_days: Annotated[float, Meta(gt=0)] = inf
+    audit_days: Annotated[float, Meta(gt=0)] = 365
+
+
 class TaskSettings(Settings, frozen=True):
     """What an agent does differently for one type of task."""
 

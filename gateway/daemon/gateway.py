@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 import msgspec
@@ -17,10 +17,10 @@ from sixgate.gateway.config.load import Config
 from sixgate.gateway.control import serve_control
 from sixgate.gateway.daemon.supervise import SupervisedChannel, supervise_service
 from sixgate.gateway.daemon.wiring import Wiring
-from sixgate.gateway.errors import StoreError, ungrouped
+from sixgate.gateway.errors import ungrouped
 from sixgate.gateway.extend.host import Host
 from sixgate.gateway.http import Http, HttpRequest, HttpResponse
-from sixgate.gateway.store import inbox, ledger, records
+from sixgate.gateway.store import ledger
 from sixgate.gateway.store.database import Database
 from sixgate.gateway.store.sqlite import SqliteDatabase
 
@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 
 FLUSH_SECONDS = 5
 WEBHOOK_BYTES = 2**20
-_PRUNE_SECONDS = 3600
 
 
 class Gateway:
@@ -68,7 +67,7 @@ class Gateway:
     async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         """Serve until `stop`. Cancelling this is safe too: unfinished turns resume at the next start."""
         with ungrouped():
-            async with self.opened() as background, AsyncExitStack() as stack:
+            async with self.opened(), AsyncExitStack() as stack:
                 if self._network:
                     await stack.enter_async_context(self._network.opened())
                 if address := self._listen_on:
@@ -85,7 +84,6 @@ class Gateway:
                 async with trio.open_nursery() as services:
                     for name, service in self.wiring.services:
                         await services.start(supervise_service, name, service, self.host.events)
-                    background.start_soon(self._prune)
                     await self._serve(services, task_status)
                     services.cancel_scope.cancel()
 
@@ -105,14 +103,14 @@ class Gateway:
                 self._stopping.set()
 
     @asynccontextmanager
-    async def opened(self) -> AsyncIterator[trio.Nursery]:
+    async def opened(self) -> AsyncIterator[None]:
         """Only the store and the private socket, which is all that most CLI commands need."""
         host = self.host
         async with host.store.opened(), trio.open_nursery() as nursery:
             await host.store.run(ledger.settle_abandoned)
             await host.people.load()
             await nursery.start(serve_control, host.config.data_dir, host.controls)
-            yield nursery
+            yield
             nursery.cancel_scope.cancel()
 
     async def _serve(self, background: trio.Nursery, task_status: trio.TaskStatus[None]) -> None:
@@ -147,13 +145,6 @@ class Gateway:
                 bus.outbox.close()
             deliveries.cancel_scope.relative_deadline = FLUSH_SECONDS
         host.events.emit("system", "completed", "system:gateway")
-
-    async def _prune(self) -> None:
-        while True:
-            await trio.sleep(_PRUNE_SECONDS)
-            with suppress(StoreError):
-                await self.host.store.run(inbox.prune, self.host.now())
-                await self.host.store.run(records.prune, self.host.now())
 
     async def _probe(self, request: HttpRequest, *, ready: bool) -> HttpResponse:
         """`/healthz` says that the process is alive; `/readyz` fails unless the store and every channel work."""

@@ -133,7 +133,11 @@ class Wiring:
         return list({**self._config.components["strategy"], **self._registry.named("sixgate_strategies")})
 
     def _services(self) -> list[tuple[str, Service]]:
-        offered = self._registry.listed("sixgate_services", host=self._host)
+        offered: list[Service] = [
+            self._host.sessions,
+            self._host.memory,
+            *self._registry.listed("sixgate_services", host=self._host),
+        ]
         services = [(key, built) for key, built in self._host.built.items() if isinstance(built, Service)]
         return services + [(type(service).__name__, service) for service in offered]
 

@@ -1,7 +1,7 @@
 """What the gateway lends to plugins."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sixgate.gateway.access.people import People
@@ -12,8 +12,9 @@ from sixgate.gateway.errors import ConfigError, Refused
 from sixgate.gateway.events import Events
 from sixgate.gateway.extend.channel import Channel
 from sixgate.gateway.extend.parts import Command, Delegate
-from sixgate.gateway.history import Conversation
+from sixgate.gateway.history import Conversation, Exchange
 from sixgate.gateway.http import Http
+from sixgate.gateway.memory.memory import Memory
 from sixgate.gateway.messages import Incoming, SessionKey
 from sixgate.gateway.pipeline.models import Catalog, Model
 from sixgate.gateway.pipeline.profile import Profile
@@ -52,6 +53,7 @@ class Host:
         self.models = Catalog(config.models)
         self.spending = Spending(store, now)
         self.audit = Audit(store)
+        self.memory = Memory(store, config.memory, now)
         self.sessions = Sessions(self)
         self.events = Events()
         self.tools = Toolbox()
@@ -109,6 +111,12 @@ class Host:
             turn = self.own_turn(self.agents[payer.agent], text)
             turn.id, turn.journal = payer.turn, journal
             return await generate(self.engine, turn, model, system, text, output_tokens)
+
+    async def summarised(self, turn: Turn, summary: str, exchanges: Sequence[Exchange]) -> None:
+        """For a context strategy to call, when it has put a summary in the place of exchanges."""
+        await self.memory.commit_summary(turn, summary)
+        for source in self.engine.context:
+            await source.summarised(turn, summary, exchanges)
 
     def own_turn(self, agent: Profile, text: str) -> Turn:
         """A turn of the gateway's own, with no history, to show to a stage."""

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from sixgate.gateway.history import Conversation, Exchange, Message
-from sixgate.gateway.store.database import Sql
+from sixgate.gateway.store.database import Sql, marks
 
 _IDS_AT_ONCE = 100
 
@@ -31,9 +31,7 @@ def load(sql: Sql, session: int) -> Conversation:
     pinned, found = set(stored.pinned), {}
     for start in range(0, len(stored.exchanges), _IDS_AT_ONCE):
         ids = stored.exchanges[start : start + _IDS_AT_ONCE]
-        rows = sql.execute(
-            f"SELECT id, messages, tokens, sender, at FROM exchanges WHERE id IN ({', '.join('?' * len(ids))})", ids
-        )
+        rows = sql.execute(f"SELECT id, messages, tokens, sender, at FROM exchanges WHERE id IN ({marks(ids)})", ids)
         for id, messages, tokens, sender, at in rows:
             found[id] = Exchange(decode_messages(messages), tokens, sender, at, id in pinned, id)
     exchanges = [found[id] for id in stored.exchanges if id in found]
@@ -64,3 +62,14 @@ def save(sql: Sql, session: int, epoch: int, conversation: Conversation, new: Se
         "UPDATE sessions SET conversation = ? WHERE id = ? AND epoch = ?", (msgspec.json.encode(stored), session, epoch)
     )
     return saved.rowcount > 0
+
+
+def take_idle(sql: Sql, session: int) -> int | None:
+    """A new epoch in which to edit a session, unless it is in a turn."""
+    sql.execute("UPDATE sessions SET epoch = epoch WHERE id = ?", (session,))  # no claim can begin after this
+    if sql.execute("SELECT 1 FROM inbox WHERE session = ? AND turn IS NOT NULL", (session,)).fetchall():
+        return None
+    [(epoch,)] = sql.execute(
+        "UPDATE sessions SET epoch = epoch + 1 WHERE id = ? RETURNING epoch", (session,)
+    ).fetchall()
+    return int(epoch)

@@ -3,9 +3,10 @@
 import logging
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager
-from typing import Any, Protocol, TypeVar, TypeVarTuple
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
+from contextlib import AbstractAsyncContextManager, contextmanager
+from typing import Any, Literal, Protocol, TypeVar, TypeVarTuple
 
 from sixgate.gateway.errors import SixgateError, StoreError
 from sixgate.gateway.store import schema
@@ -13,7 +14,9 @@ from sixgate.gateway.timing import Backoff
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
-Migrations = Sequence[Sequence[str]]
+Dialect = Literal["sqlite", "postgresql"]
+Migrations = Sequence[Sequence[str | Mapping[Dialect, str]]]
+"""Each is a list of statements in SQLite's dialect; a mapping gives a statement for each store that needs one."""
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +30,13 @@ class Rows(Protocol):
 
 
 class Sql(Protocol):
+    @property
+    def dialect(self) -> Dialect: ...
+
     def execute(self, statement: str, parameters: Sequence[Any] = (), /) -> Rows: ...
+
+    def lock(self, name: str) -> None:
+        """Until this operation ends, keep out any other that takes the same lock. Call it before reading to write."""
 
 
 class Database(ABC):
@@ -35,10 +44,11 @@ class Database(ABC):
         self.problem = ""
         """Why the store cannot write, while it cannot."""
         self._migrations: dict[str, Migrations] = {"sixgate": schema.MIGRATIONS}
+        self._listeners: dict[str, list[Callable[[str], object]]] = defaultdict(list)
 
     def declare(self, namespace: str, migrations: Migrations) -> None:
         """Give a plugin tables, named `NAMESPACE_…`. Call it from a factory; each migration is a list of statements."""
-        for statement in (statement for migration in migrations for statement in migration):
+        for statement in (statement for migration in migrations for statement in _statements(migration, "sqlite")):
             table = re.match(r"\s*(?:CREATE|ALTER|DROP)\s+(?:\w+\s+)?TABLE\s+(\w+)", statement, re.IGNORECASE)
             if table and not table[1].startswith(f"{namespace}_"):
                 raise ValueError(f"the table {table[1]} must have a name that starts with {namespace}_")
@@ -67,7 +77,28 @@ class Database(ABC):
                 backoff = backoff or Backoff(cap=15)
                 await backoff.wait()
 
+    async def announce(self, topic: str, news: str = "") -> None:
+        """Tell those who are `hearing`, in every daemon on this store. News is a short hint of what to read."""
+        self._heard(topic, news)
+
+    @contextmanager
+    def hearing(self, topic: str, listener: Callable[[str], object]) -> Iterator[None]:
+        """Empty news also comes when some may have been missed, so take it to mean that anything may have changed."""
+        self._listeners[topic].append(listener)
+        try:
+            yield
+        finally:
+            self._listeners[topic].remove(listener)
+
+    def _heard(self, topic: str, news: str) -> None:
+        for listener in self._listeners[topic]:
+            listener(news)
+
+    async def scrub(self) -> None:  # noqa: B027
+        """Leave no trace of deleted rows in the store's files, where they are ours to rewrite."""
+
     def migrate(self, sql: Sql) -> None:
+        sql.lock("migrations")
         sql.execute("CREATE TABLE IF NOT EXISTS versions (namespace TEXT PRIMARY KEY, version INTEGER NOT NULL)")
         versions = dict(sql.execute("SELECT namespace, version FROM versions").fetchall())
         for namespace, migrations in self._migrations.items():
@@ -75,13 +106,17 @@ class Database(ABC):
             if version > len(migrations):
                 raise SixgateError(f"the store was written by a newer version of {namespace}; upgrade to open it")
             for migration in migrations[version:]:
-                for statement in migration:
+                for statement in _statements(migration, sql.dialect):
                     sql.execute(statement)
             if version < len(migrations):
                 sql.execute(
                     "INSERT INTO versions VALUES (?1, ?2) ON CONFLICT (namespace) DO UPDATE SET version = ?2",
                     (namespace, len(migrations)),
                 )
+
+
+def _statements(migration: Sequence[str | Mapping[Dialect, str]], dialect: Dialect) -> list[str]:
+    return [text for each in migration if (text := each if isinstance(each, str) else each.get(dialect))]
 
 
 def run_plugin_writes(sql: Sql, writes: Sequence[Callable[[Sql], object]]) -> None:
@@ -94,3 +129,8 @@ def run_plugin_writes(sql: Sql, writes: Sequence[Callable[[Sql], object]]) -> No
             log.exception("the write %r failed and was left out of its turn", write)
             sql.execute("ROLLBACK TO plugin")
         sql.execute("RELEASE plugin")
+
+
+def marks(values: Sized) -> str:
+    """The placeholders for an `IN (…)` list."""
+    return ", ".join("?" * len(values))

@@ -57,20 +57,24 @@ def first_time(sql: Sql, scope: str, id: str, now: float) -> bool:
     return sql.execute("INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT DO NOTHING", (scope, id, int(now))).rowcount > 0
 
 
-def open_session(sql: Sql, channel: str, key: SessionKey, private: bool) -> tuple[int, int]:
-    """The session's id and the next of its sequence numbers."""
-    [(session, seq)] = sql.execute(
-        """INSERT INTO sessions (channel, chat, thread, member, private, received) VALUES (?, ?, ?, ?, ?, 1)
-        ON CONFLICT (channel, chat, thread, member) DO UPDATE SET received = sessions.received + 1
-        RETURNING id, received""",
-        (channel, key.chat, key.thread, key.member, int(private)),
+def open_session(sql: Sql, channel: str, key: SessionKey, owner: str, now: float) -> tuple[int, int]:
+    """The session's id and the next of its sequence numbers. The owner may be left blank until someone writes."""
+    [(session, seq, known_owner)] = sql.execute(
+        """INSERT INTO sessions (channel, chat, thread, member, owner, active_at, received) VALUES (?, ?, ?, ?, ?, ?, 1)
+        ON CONFLICT (channel, chat, thread, member)
+        DO UPDATE SET received = sessions.received + 1, active_at = excluded.active_at RETURNING id, received, owner""",
+        (channel, key.chat, key.thread, key.member, owner, int(now)),
     ).fetchall()
+    if owner and not known_owner:
+        sql.execute("UPDATE sessions SET owner = ? WHERE id = ?", (owner, session))
     return session, seq
 
 
 def _accept(sql: Sql, channel: str, admitted: Admitted, queue_size: int, now: float) -> Accepted:
     message = admitted.message
-    session, seq = open_session(sql, channel, message.session, message.private)
+    session, seq = open_session(sql, channel, message.session, message.owner, now)
+    if not message.private:
+        sql.execute("INSERT INTO speakers VALUES (?, ?) ON CONFLICT DO NOTHING", (message.sender, session))
 
     def tell(text: str) -> None:
         if not message.overheard:

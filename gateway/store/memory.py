@@ -1,6 +1,5 @@
 """The store without a file or a thread."""
 
-import sqlite3
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import TypeVar, TypeVarTuple
@@ -9,7 +8,7 @@ import trio
 
 from sixgate.gateway.errors import StoreError
 from sixgate.gateway.store.database import Database, Sql
-from sixgate.gateway.store.sqlite import Committer, Write
+from sixgate.gateway.store.sqlite import Committer, Connection, Write
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -20,7 +19,7 @@ class MemoryDatabase(Database):
 
     def __init__(self, copy_of: "MemoryDatabase | None" = None) -> None:
         super().__init__()
-        self.sql = sqlite3.connect(":memory:", isolation_level=None)
+        self.sql = Connection(":memory:", isolation_level=None)
         if copy_of:
             copy_of.sql.backup(self.sql)
         self._committer = Committer(self.sql)

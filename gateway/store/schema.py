@@ -1,9 +1,15 @@
 """The gateway's tables. A released migration never changes; add another."""
 
-MIGRATIONS = [
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sixgate.gateway.store.database import Migrations
+
+MIGRATIONS: "Migrations" = [
     [
         # `channel` is the bot's own id. `received` numbers the session's messages, and a turn takes the number of its
         # first. Each claim raises `epoch`, which fences the writes of older claims and versions the history's cache.
+        # `owner` is `Incoming.owner`, and `indexed` the last exchange that search has taken in.
         """CREATE TABLE sessions (
             id INTEGER PRIMARY KEY,
             channel TEXT NOT NULL,
@@ -12,10 +18,19 @@ MIGRATIONS = [
             member TEXT NOT NULL DEFAULT '',
             received INTEGER NOT NULL DEFAULT 0,
             epoch INTEGER NOT NULL DEFAULT 0,
-            private INTEGER NOT NULL,
+            owner TEXT NOT NULL,
+            active_at INTEGER NOT NULL DEFAULT 0,
+            indexed INTEGER NOT NULL DEFAULT 0,
             conversation BLOB NOT NULL DEFAULT x'7b7d',
             UNIQUE (channel, chat, thread, member)
         )""",
+        "CREATE INDEX sessions_by_owner ON sessions (owner)",
+        # Who has written in each group's session, and so may be in its summary.
+        """CREATE TABLE speakers (
+            sender TEXT NOT NULL,
+            session INTEGER NOT NULL,
+            PRIMARY KEY (sender, session)
+        ) WITHOUT ROWID""",
         # What must happen once. Ids, not a high-water mark: a platform's numbering can start again lower.
         """CREATE TABLE seen (
             scope TEXT NOT NULL,
@@ -48,7 +63,7 @@ MIGRATIONS = [
             step BLOB NOT NULL,
             PRIMARY KEY (session, path)
         ) WITHOUT ROWID""",
-        # Ids are never used twice, so a reader can follow the table by id.
+        # Ids are never used twice, so a stale reference finds nothing.
         """CREATE TABLE exchanges (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             session INTEGER NOT NULL,
@@ -121,6 +136,38 @@ MIGRATIONS = [
             subject TEXT NOT NULL,
             detail TEXT NOT NULL
         )""",
+        """CREATE TABLE thoughts (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            scope TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            text TEXT NOT NULL,
+            author TEXT NOT NULL,
+            at INTEGER NOT NULL,
+            refers_to TEXT NOT NULL,
+            superseded_by INTEGER
+        )""",
+        "CREATE INDEX thoughts_by_scope ON thoughts (scope, id)",
+        # Search. A shelf holds the passages that are searched together, whose ids start with its own. Terms are hashed
+        # with the shelf's key, so the index holds nobody's words and one shelf's search never meets another's.
+        """CREATE TABLE shelves (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            name TEXT NOT NULL UNIQUE,
+            key BLOB NOT NULL,
+            added INTEGER NOT NULL DEFAULT 0
+        )""",
+        """CREATE TABLE passages (
+            id INTEGER PRIMARY KEY,
+            ref INTEGER NOT NULL,
+            at INTEGER NOT NULL,
+            source TEXT NOT NULL,
+            text TEXT NOT NULL,
+            terms TEXT NOT NULL
+        )""",
+        {
+            "sqlite": """CREATE VIRTUAL TABLE passage_index USING
+                fts5(terms, content=passages, content_rowid=id, detail=none, columnsize=0, tokenize=ascii)""",
+            "postgresql": "CREATE INDEX passage_index ON passages USING gin (string_to_array(terms, ' '))",
+        },
         "CREATE TABLE keys (name TEXT PRIMARY KEY, key BLOB NOT NULL) WITHOUT ROWID",
         """CREATE TABLE grants (
             person TEXT PRIMARY KEY,

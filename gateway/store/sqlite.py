@@ -7,6 +7,7 @@ import sqlite3
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
+from itertools import groupby
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar, TypeVarTuple
@@ -15,7 +16,7 @@ import trio
 from trio.lowlevel import Abort
 
 from sixgate.gateway.errors import SixgateError, StoreError
-from sixgate.gateway.store.database import Database, Sql
+from sixgate.gateway.store.database import Database, Dialect, Sql
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -32,6 +33,13 @@ class StoreLocked(SixgateError):
     """Another process has the store."""
 
 
+class Connection(sqlite3.Connection):
+    dialect: Dialect = "sqlite"
+
+    def lock(self, name: str) -> None:
+        """One operation runs at a time anyway."""
+
+
 class Write:
     __slots__ = ("args", "error", "operation", "result", "sync", "waiter")
 
@@ -45,7 +53,7 @@ class Write:
 class Committer:
     """Runs writes as one transaction, so that many share the cost of one sync."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._syncing: bool | None = None
 
@@ -108,6 +116,9 @@ class SqliteDatabase(Database):
         result: T = write.result
         return result
 
+    async def scrub(self) -> None:
+        await self.run(_rewrite)
+
     def _note_change(self, write: Write) -> None:
         if isinstance(write.error, StoreError):
             self.problem = str(write.error)
@@ -116,15 +127,22 @@ class SqliteDatabase(Database):
             self.problem = ""
             log.info("the store can write again")
 
-    def _write(self, connection: sqlite3.Connection, token: trio.lowlevel.TrioToken) -> None:
+    def _write(self, connection: Connection, token: trio.lowlevel.TrioToken) -> None:
         committer = Committer(connection)
         while True:
             queued = [self._queue.get(), *(self._queue.get() for _ in range(self._queue.qsize()))]
             if writes := [write for write in queued if write]:
-                committer.commit(writes)
+                for _, group in groupby(writes, lambda write: write.operation is _rewrite):  # it commits by itself
+                    committer.commit(list(group))
                 token.run_sync_soon(_wake, writes)
             if queued[-1] is None:
                 return
+
+
+def _rewrite(sql: Sql) -> None:
+    """Deleting blanks a row, but copies of it remain in the log and where pages were rearranged."""
+    for statement in ("COMMIT", "VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)", "BEGIN IMMEDIATE"):
+        sql.execute(statement).fetchall()
 
 
 def _keep_waiting(raise_cancel: object) -> Abort:
@@ -160,13 +178,14 @@ def _locked(data_dir: Path) -> Iterator[None]:
         os.close(lock)
 
 
-def _connect(file: Path) -> sqlite3.Connection:
+def _connect(file: Path) -> Connection:
     if sqlite3.sqlite_version_info < _FIRST_WITH_RETURNING:
         raise SixgateError(f"SQLite 3.35 or later is needed, and this Python has {sqlite3.sqlite_version}")
     try:
         file.touch(mode=0o600)  # SQLite gives the WAL the same mode
-        connection = sqlite3.connect(file, isolation_level=None, check_same_thread=False, cached_statements=256)
+        connection = Connection(file, isolation_level=None, check_same_thread=False, cached_statements=256)
         connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA secure_delete = ON")
         connection.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops short of the disk
     except (OSError, sqlite3.Error) as error:
         raise SixgateError(f"cannot open the store {file}: {error}") from None

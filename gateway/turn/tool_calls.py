@@ -12,6 +12,7 @@ from sixgate.gateway.errors import SixgateError
 from sixgate.gateway.history import INTERRUPTED, Image, ToolCall, ToolResult, UserMessage
 from sixgate.gateway.pipeline.values import Completion
 from sixgate.gateway.store.audit import Action, AuditEntry
+from sixgate.gateway.store.turns import LeaseLost
 from sixgate.gateway.text import clip, valid_unicode
 from sixgate.gateway.tools.loops import LoopGuard
 from sixgate.gateway.tools.tool import JsonObject, Tool, ToolError, ToolOutput
@@ -148,6 +149,8 @@ class ToolRunner:
             output = output if isinstance(output, ToolOutput) else ToolOutput(output)
             text, images = valid_unicode(output.text), output.images
             limit, failed = tool.max_output, False
+        except LeaseLost:
+            raise
         except SixgateError as error:
             text = valid_unicode(str(error))
         except Exception as error:

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from sixgate.gateway import Assembler, ContextSource, ContextStrategy, hookimpl
-from sixgate.plugins.context.assembler import BudgetAssembler, SlidingWindow
+from sixgate.gateway import Assembler, Command, ContextSource, ContextStrategy, Host, hookimpl
+from sixgate.plugins.context.assembler import BudgetAssembler
 from sixgate.plugins.context.clock import Clock
+from sixgate.plugins.context.commands import commands
+from sixgate.plugins.context.novelty import NoveltyAware
+from sixgate.plugins.context.summary import Summarising
+from sixgate.plugins.context.window import SlidingWindow
 
 
 @hookimpl
@@ -14,9 +18,14 @@ def sixgate_assemblers() -> Mapping[str, Callable[..., Assembler]]:
 
 @hookimpl
 def sixgate_strategies() -> Mapping[str, Callable[..., ContextStrategy]]:
-    return {"window": SlidingWindow}
+    return {"window": SlidingWindow, "summary": Summarising, "novelty": NoveltyAware}
 
 
 @hookimpl
 def sixgate_context() -> Iterable[ContextSource]:
     return [Clock()]
+
+
+@hookimpl
+def sixgate_commands(host: Host) -> Iterable[Command]:
+    return commands(host)

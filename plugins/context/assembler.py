@@ -1,52 +1,58 @@
-"""Fits the prompt into the model's window by dropping the oldest exchanges, whole."""
+"""The prompt: instructions, the summary, as much history as fits, and the turn so far."""
 
 from collections.abc import Sequence
 
-from sixgate.gateway import Message, Prompt, Refused, Room, ToolResult, Turn, clip, estimate_tokens, message_tokens
+from msgspec import structs
 
-# Each trim changes the prompt's start and so misses the provider's cache. Trimming deep makes that rare.
-_KEPT_SHARE = 0.6
+from sixgate.gateway import (
+    AssistantMessage,
+    Exchange,
+    Message,
+    Prompt,
+    Refused,
+    Room,
+    ToolResult,
+    Turn,
+    UserMessage,
+    clip,
+    estimate_tokens,
+    message_tokens,
+)
+from sixgate.plugins.context.window import pinned_tokens, trim
+
 _SHORTEST_RESULT = 100
-
-
-class SlidingWindow:
-    async def compact(self, turn: Turn, room: Room) -> None:
-        history = turn.conversation.tokens
-        if history > room.tokens:
-            leaving = []
-            for exchange in turn.conversation.exchanges:
-                if history > room.tokens * _KEPT_SHARE and not exchange.pinned:
-                    history -= exchange.tokens
-                    leaving.append(exchange)
-            turn.conversation.drop(leaving)
 
 
 class BudgetAssembler:
     async def assemble(self, turn: Turn, room: Room) -> Prompt:
-        system = "\n\n".join(turn.instructions)
+        conversation, system = turn.conversation, "\n\n".join(turn.instructions)
         available = room.tokens - estimate_tokens(system)
-        current, used = _fitted(turn.messages, available)
-        exchanges = turn.conversation.exchanges
-        await SlidingWindow().compact(turn, Room(room.model, available - used))
-        return Prompt(system, exchanges, current)
+        pinned = pinned_tokens(conversation)
+        fitted = _fitted(turn.messages, available - pinned)
+        if fitted is None:
+            if pinned and _fitted(turn.messages, available):
+                raise Refused("The pinned messages leave no room for that. Send less, or free some with /unpin.")
+            raise Refused("That is more than I can take in at once. Please send a shorter message, or ask for less.")
+        available -= message_tokens(fitted)
+        summary = _summary(conversation.summary, available - pinned)
+        trim(conversation, available - sum(exchange.tokens for exchange in summary))
+        return Prompt(system, [*summary, *conversation.exchanges] if summary else conversation.exchanges, fitted)
 
 
-def _fitted(messages: Sequence[Message], available: int) -> tuple[Sequence[Message], int]:
-    """The turn so far and its size, with tool results shortened if it alone is too large."""
-    used, fitted = message_tokens(messages), messages
-    if used > available:
-        limit = max((len(message.text) for message in messages if isinstance(message, ToolResult)), default=0)
-        while used > available:
-            limit //= 2
-            if limit < _SHORTEST_RESULT:
-                raise Refused(
-                    "That is more than I can take in at once. Please send a shorter message, or ask for less."
-                )
-            fitted = [
-                ToolResult(message.call_id, clip(message.text, limit), message.failed)
-                if isinstance(message, ToolResult)
-                else message
-                for message in messages
-            ]
-            used = message_tokens(fitted)
-    return fitted, used
+def _summary(text: str, available: int) -> list[Exchange]:
+    """As an exchange, since it is made of what users wrote and must not gain the system prompt's authority."""
+    if not text:
+        return []
+    exchange = Exchange.of([UserMessage(text, "[What came before this conversation]"), AssistantMessage("Noted.")])
+    return [exchange] if exchange.tokens <= available else []
+
+
+def _fitted(messages: Sequence[Message], available: int) -> Sequence[Message] | None:
+    """The turn so far, with its tool results shortened if it alone is too large."""
+    fitted = messages
+    limit = max([len(message.text) for message in messages if type(message) is ToolResult], default=0)
+    while message_tokens(fitted) > available:
+        if (limit := limit // 2) < _SHORTEST_RESULT:
+            return None
+        fitted = [structs.replace(m, text=clip(m.text, limit)) if type(m) is ToolResult else m for m in messages]
+    return fitted

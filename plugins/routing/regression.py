@@ -1,5 +1,6 @@
 """Predicting each model's score from a message: Bayesian logistic regression, with one variance for each weight."""
 
+import functools
 import math
 import operator
 import zlib
@@ -21,8 +22,9 @@ _LEAST_VARIANCE = 0.0005  # never quite certain, so that a model that changes is
 Features = list[int]
 
 
+@functools.lru_cache(maxsize=8)  # a turn asks again after a failure, and when it is rated
 def features_of(message: str, classification: Classification) -> Features:
-    """The bias, then the message's shapes, then its words and their pairs. Hashing bounds memory whatever people write."""
+    """The bias, the message's shapes, then its words and their pairs. Hashing bounds memory."""
     text = sample(message)
     words = ["0" * min(len(word), 4) if word.isdigit() else word for word in words_of(text)]
     shapes = (

@@ -1,0 +1,1 @@
+"""Thoughts, and search over them, past conversations and documents."""

@@ -1,0 +1,180 @@
+"""`host.memory`. It takes scopes as given: ask `scopes` which ones a turn may use."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from math import inf
+from typing import TYPE_CHECKING, Literal
+
+import trio
+from msgspec import Struct, structs
+
+from sixgate.gateway.access.rights import Rights
+from sixgate.gateway.config.settings import MemorySettings
+from sixgate.gateway.errors import Refused
+from sixgate.gateway.history import Conversation
+from sixgate.gateway.memory import index, said, thoughts
+from sixgate.gateway.memory.thoughts import Thought, ThoughtKind
+from sixgate.gateway.messages import Incoming
+from sixgate.gateway.store.database import Database, Sql
+from sixgate.gateway.text import moment, valid_unicode
+
+if TYPE_CHECKING:
+    from sixgate.gateway.turn.state import Turn
+
+MAX_THOUGHT_CHARACTERS = 2000
+_MOST_REFERENCES = 50
+_INDEX_EVERY = 300  # seconds
+_LONGEST_TURN = 86400
+_TOPIC = "thoughts"
+
+
+class Hit(Struct, frozen=True):
+    kind: Literal["thought", "said", "document"]
+    id: int
+    """Of the thought or the exchange."""
+    source: str
+    text: str
+    score: float
+    coverage: float
+
+
+class Memory:
+    def __init__(self, store: Database, settings: MemorySettings, now: Callable[[], float]) -> None:
+        self.settings, self._store, self._now = settings, store, now
+        self._in_use: set[str] | None = None
+        """The scopes that may hold thoughts, which spares most turns a look at the store. None while unknown."""
+        self._heard_meanwhile: set[str] = set()
+
+    def scopes(self, origin: Incoming, agent: str, rights: Rights) -> dict[str, str]:
+        """By the name that permissions know each by. A group never has `user`, so nothing private reaches it."""
+        named = {"user" if origin.private else "chat": origin.owner, "agent": f"agent {agent}"}
+        named |= {f"shared:{name}": f"shared {name}" for name in self.settings.shared}
+        return {name: scope for name, scope in named.items() if rights.memory.permits(name)}
+
+    def in_use(self, scopes: Iterable[str]) -> list[str]:
+        return [scope for scope in scopes if self._in_use is None or scope in self._in_use]
+
+    async def commit(
+        self,
+        scope: str,
+        kind: ThoughtKind,
+        text: str,
+        author: str,
+        refers_to: Sequence[int] = (),
+        supersedes: Sequence[int] = (),
+    ) -> Thought:
+        if not 0 < len(text.strip()) <= MAX_THOUGHT_CHARACTERS or len(refers_to) + len(supersedes) > _MOST_REFERENCES:
+            raise Refused(
+                f"A thought has 1 to {MAX_THOUGHT_CHARACTERS:,} characters and at most {_MOST_REFERENCES} references."
+            )
+        thought = Thought(0, scope, kind, valid_unicode(text.strip()), author, int(self._now()), tuple(refers_to))
+        thought = await self._store.run(thoughts.add, thought, supersedes)
+        await self._store.announce(_TOPIC, scope)
+        return thought
+
+    async def commit_summary(self, turn: "Turn", summary: str) -> None:
+        """With the turn's end, which is when the summary takes the exchanges' place."""
+        scope = turn.origin.owner
+        if scope in self.scopes(turn.origin, turn.agent.name, turn.rights).values():
+            thought = Thought(0, scope, "summary", summary, turn.origin.sender, int(self._now()))
+            turn.journal.on_finish(partial(_add_summary, thought))
+            await self._store.announce(_TOPIC, scope)
+
+    async def listed(
+        self, scopes: Sequence[str], *, kind: ThoughtKind | None = None, limit: int = 2**31
+    ) -> list[Thought]:
+        """Newest first. Given a kind, superseded ones are left out."""
+        condition = ("kind = ? AND superseded_by IS NULL", kind) if kind else ()
+        return await self._store.run(lambda sql: thoughts.select(sql, scopes, *condition, limit=limit))
+
+    async def counts(self) -> dict[str, int]:
+        """How many thoughts each scope has."""
+        return await self._store.run(
+            lambda sql: dict(sql.execute("SELECT scope, count(*) FROM thoughts GROUP BY scope"))
+        )
+
+    async def erase(self, author: str, id: int) -> bool:
+        return (
+            0 < id < 2**63 and await self._store.run(thoughts.erase, "id = ? AND author = ?", id, author, sync=True) > 0
+        )
+
+    async def resume(
+        self, conversation: Conversation, scopes: Sequence[str], start: int | None, tokens: int
+    ) -> list[Thought]:
+        """Start a conversation afresh from a thought, or the latest, and the thoughts that it refers to."""
+        if not (lineage := await self._store.run(thoughts.lineage, scopes, start, tokens)):
+            raise Refused("There is no such thought to resume from.")
+        conversation.clear()
+        conversation.summary = "\n".join(map(str, lineage))
+        return lineage
+
+    async def search(
+        self, query: str, *, scopes: Sequence[str] = (), owner: str = "", documents: Sequence[str] = (), limit: int = 10
+    ) -> list[Hit]:
+        """The thoughts in `scopes`, what was said in `owner`'s sessions, and the named sets of documents."""
+        if owner:
+            await self._index("owner = ?", owner)
+        return await self._store.run(_search, query, self.in_use(scopes), owner, documents, limit)
+
+    async def file_document(self, name: str, source: str, passages: Sequence[str], *, replace: bool) -> None:
+        """Put a document in a named set. With no passages and `replace`, take it out."""
+        await self._store.run(_file_document, f"documents {name}", source, passages, replace)
+
+    async def serve(self, task_status: trio.TaskStatus[None]) -> None:
+        with self._store.hearing(_TOPIC, self._hear):
+            task_status.started()
+            since = -inf
+            while True:
+                if self._in_use is None:
+                    self._in_use = set(await self._store.persist(_scopes_in_use)) | self._heard_meanwhile
+                await trio.sleep(_INDEX_EVERY)
+                began = self._now()
+                await self._index("active_at >= ?", int(max(since - _LONGEST_TURN, 0)))
+                since = began
+
+    def _hear(self, scope: str) -> None:
+        if not scope:
+            self._in_use = None
+        else:
+            (self._heard_meanwhile if self._in_use is None else self._in_use).add(scope)
+
+    async def _index(self, condition: str, value: object) -> None:
+        for session in await self._store.run(said.behind, condition, value):
+            while await self._store.run(said.take_in, session):
+                await trio.lowlevel.checkpoint()
+
+
+def _scopes_in_use(sql: Sql) -> list[str]:
+    return [scope for (scope,) in sql.execute("SELECT DISTINCT scope FROM thoughts")]
+
+
+def _add_summary(summary: Thought, sql: Sql) -> None:
+    """It refers to the summary before it and to what has been thought since, which makes the chain."""
+    recent = thoughts.select(sql, [summary.scope], limit=_MOST_REFERENCES)
+    end = next((number + 1 for number, thought in enumerate(recent) if thought.kind == "summary"), None)
+    thoughts.add(sql, structs.replace(summary, refers_to=tuple(thought.id for thought in recent[:end])), ())
+
+
+def _file_document(sql: Sql, shelf: str, source: str, passages: Sequence[str], replace: bool) -> None:
+    if replace:
+        index.remove(sql, shelf, "source = ?", source)
+    index.add(
+        sql, shelf, [index.Entry(index.Passage(source=source, text=text), f"{source} {text}") for text in passages]
+    )
+
+
+def _search(sql: Sql, query: str, scopes: Sequence[str], owner: str, documents: Sequence[str], limit: int) -> list[Hit]:
+    hits = []
+    for scope in scopes:
+        matches = {m.passage.ref: m for m in index.search(sql, thoughts.shelf(scope), query, limit, in_order=False)}
+        for thought in thoughts.by_id(sql, [scope], list(matches)):
+            source = f"#{thought.id} {thought.kind}, {moment(thought.at)[:10]}"
+            hits.append(Hit("thought", thought.id, source, thought.text, *matches[thought.id][:2]))
+    if owner:
+        matches = {m.passage.ref: m for m in index.search(sql, said.shelf(owner), query, limit, in_order=True)}
+        for id, text in said.texts(sql, list(matches)).items():
+            hits.append(Hit("said", id, moment(matches[id].passage.at), text, *matches[id][:2]))
+    for name in documents:
+        for score, coverage, passage in index.search(sql, f"documents {name}", query, limit, in_order=False):
+            hits.append(Hit("document", 0, f"{name}/{passage.source}", passage.text, score, coverage))
+    return sorted(hits, key=lambda hit: -hit.score)[:limit]

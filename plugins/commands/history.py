@@ -1,0 +1,113 @@
+"""`sixgate sessions`."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import AsyncGenerator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from sixgate.gateway import (
+    AdminCommand,
+    Conversation,
+    Exchange,
+    Host,
+    Message,
+    SixgateError,
+    UserMessage,
+    moment,
+    table,
+    transcript,
+)
+
+
+class Line(Struct, omit_defaults=True):
+    """Of an export: one exchange, or a summary. It has no ids, so it can be imported anywhere."""
+
+    messages: tuple[Message, ...] = ()
+    sender: str = ""
+    at: int = 0
+    pinned: bool = False
+    in_window: bool = True
+    summary: str = ""
+
+
+async def _sessions(host: Host, args: Namespace) -> AsyncGenerator[str, None]:
+    sessions = host.sessions
+    if args.action == "list":
+        owner = args.sender and host.people.permissions.roster.id_of(args.sender)
+        listed = await sessions.listed(owner=owner or "", limit=args.limit)
+        rows = [(each.id, each.key, each.owner, each.messages, moment(each.active_at)) for each in listed]
+        yield table(("ID", "SESSION", "OWNER", "MESSAGES", "LAST ACTIVE"), rows)
+    elif not (args.id and await sessions.listed(id=args.id)):
+        raise SixgateError("name a session by the id that `sixgate sessions list` prints")
+    elif args.action == "show":
+        for exchange in await sessions.history(args.id, last=args.limit):
+            yield f"[{moment(exchange.at)}, {exchange.sender}]\n{transcript(exchange.messages, 10_000)}\n"
+    elif args.action == "export":
+        window, last = await sessions.window(args.id), 0
+        pinned = {exchange.id: exchange.pinned for exchange in window.exchanges}
+        while page := await sessions.history(args.id, after=last):
+            last = page[-1].id
+            for each in page:
+                line = Line(each.messages, each.sender, each.at, pinned.get(each.id, False), each.id in pinned)
+                yield msgspec.json.encode(line).decode()
+        if window.summary:
+            yield msgspec.json.encode(Line(summary=window.summary)).decode()
+    else:
+        await _change(host, args)
+        yield "Done."
+
+
+async def _change(host: Host, args: Namespace) -> None:
+    if args.action != "clear" and not (args.file or args.text or "").strip():
+        raise SixgateError(f"`{args.action}` needs {'--text' if args.action == 'add' else '--file'}, and not empty")
+    [session] = await host.sessions.listed(id=args.id)
+    lines = [Line((UserMessage(args.text),))] if args.text else _parsed(args.file or "")
+    seen, archived = list[Exchange](), list[Exchange]()
+    for line in lines:
+        exchange = Exchange.of(line.messages, line.sender or session.owner, line.at or host.now())
+        exchange.pinned = line.pinned
+        if exchange.messages:
+            (seen if line.in_window else archived).append(exchange)
+
+    def change(conversation: Conversation) -> None:
+        if args.action in ("clear", "replace"):
+            conversation.clear()
+        conversation.exchanges += seen
+        conversation.summary = "\n".join(filter(None, [conversation.summary, *(line.summary for line in lines)]))
+
+    await host.sessions.edit(args.id, change, archived)
+
+
+def _parsed(text: str) -> list[Line]:
+    lines = []
+    for number, written in enumerate(text.split("\n"), 1):
+        try:
+            lines += [line := msgspec.json.decode(written, type=Line)] if written.strip() else []
+            if written.strip() and not (line.summary or (line.messages and isinstance(line.messages[0], UserMessage))):
+                raise msgspec.DecodeError("expected `messages` that start with a user's, or a `summary`")
+        except msgspec.DecodeError as error:
+            raise SixgateError(f"line {number}: {error}") from None
+    return lines
+
+
+def _contents(name: str) -> str:
+    try:
+        return Path(name).read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise SixgateError(f"cannot read {name}: {getattr(error, 'strerror', 'it is not UTF-8 text')}") from None
+
+
+def _arguments(parser: ArgumentParser) -> None:
+    actions = ["list", "show", "export", "import", "replace", "add", "clear"]
+    parser.add_argument("action", nargs="?", choices=actions, default="list")
+    parser.add_argument("id", nargs="?", type=int)
+    parser.add_argument("--sender", help="list only this person's private sessions")
+    parser.add_argument("--limit", type=int, default=50, help="how many to list or show")
+    given = parser.add_mutually_exclusive_group()
+    given.add_argument("--file", type=_contents, help="an export, to import or to replace the conversation with")
+    given.add_argument("--text", help="a message to add, without calling a model")
+
+
+ADMIN = [AdminCommand("sessions", "list, show, export or edit conversations", _sessions, _arguments)]

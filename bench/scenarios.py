@@ -98,7 +98,7 @@ async def crash(stage: Stage) -> Figures:
         await stage.ready()
     await asyncio.gather(*(stage.answered(key, 120) for key in sent))
     await asyncio.sleep(3)
-    counts = [len(re.findall(rf"\ba{ticket}z\b", stage.telegram.transcript(chat))) for chat, ticket in sent]
+    counts = [len(re.findall(rf"\ba{ticket}z\b", stage.transcript(chat))) for chat, ticket in sent]
     return {"sent": len(sent), "unanswered": counts.count(0), "answered_twice": sum(n > 1 for n in counts)}
 
 

@@ -6,6 +6,8 @@ from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
+from sixgate.gateway.messages import File
+
 T = TypeVar("T")
 
 MAX_BODY_BYTES = 32 * 2**20
@@ -20,6 +22,8 @@ class HttpRequest(Struct, frozen=True):
     body: bytes = b""
     address: str = ""
     """An IP address to dial in place of resolving the URL's host, for a caller that has checked that address."""
+    form: Mapping[str, str | File] | None = None
+    """Sent as multipart/form-data, in place of `body`."""
 
 
 class HttpResponse(Struct, frozen=True):
@@ -51,7 +55,7 @@ class HttpStream(Protocol):
 class WebSocket(Protocol):
     """Both calls raise `HttpError` once it is closed, or the other end has stopped answering pings."""
 
-    async def send(self, text: str) -> None:
+    async def send(self, *texts: str) -> None:
         """Several tasks may send at once."""
 
     async def receive(self) -> list[str]:

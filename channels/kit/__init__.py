@@ -3,7 +3,7 @@
 from sixgate.channels.kit.lookups import Lookups
 from sixgate.channels.kit.markdown import render
 from sixgate.channels.kit.pacing import Pacer, Rate
-from sixgate.channels.kit.previews import follow
+from sixgate.channels.kit.previews import follow, progress_text
 from sixgate.channels.kit.richtext import RichText, Span, Style, utf16_length
 from sixgate.channels.kit.settings import ChatSettings
 from sixgate.channels.kit.splitting import split
@@ -17,6 +17,7 @@ __all__ = [
     "Span",
     "Style",
     "follow",
+    "progress_text",
     "render",
     "split",
     "utf16_length",

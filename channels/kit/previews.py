@@ -6,6 +6,7 @@ import trio
 
 from sixgate.gateway import DeliveryError, Preview
 
+_SHOWN_CHARACTERS = 5000  # more than one message holds
 _CALL_SECONDS = 10
 _LOOK_AGAIN_SECONDS = 0.5
 
@@ -13,7 +14,7 @@ _LOOK_AGAIN_SECONDS = 0.5
 def progress_text(preview: Preview) -> str:
     """Markdown: the reply so far, and the tools that are running."""
     activity = preview.draft.activity.replace("`", "")[:200]
-    return "\n\n".join(filter(None, (preview.text, activity and f"Running `{activity}`…")))
+    return "\n\n".join(filter(None, (preview.text[:_SHOWN_CHARACTERS], activity and f"Running `{activity}`…")))
 
 
 async def follow(

@@ -1,0 +1,24 @@
+"""Slack, by Socket Mode or the Events API."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from sixgate.channels.slack import manifest
+from sixgate.channels.slack.settings import SlackSettings
+from sixgate.gateway import Channel, CliCommand, Host, hookimpl
+
+
+def slack(name: str, settings: SlackSettings, host: Host) -> Channel[Any]:
+    from sixgate.channels.slack.channel import SlackChannel  # only a config that has a bot pays for the import
+
+    return SlackChannel(name, settings, host)
+
+
+@hookimpl
+def sixgate_channels() -> Mapping[str, Callable[..., Channel[Any]]]:
+    return {"slack": slack}
+
+
+@hookimpl
+def sixgate_cli() -> Iterable[CliCommand]:
+    return [CliCommand("slack", "print the manifest for a Slack app", manifest.run, manifest.add_arguments)]

@@ -1,23 +1,16 @@
-"""Telegram, by long polling."""
+"""Telegram, by long polling or a webhook."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta
-
-from sixgate.gateway import Channel, Host, Secret, Settings, Url, hookimpl
-
-
-class TelegramSettings(Settings, frozen=True):
-    token: Annotated[Secret, Meta(pattern=r"^[0-9]+:[A-Za-z0-9_-]+\Z", description="a bot token from @BotFather")]
-    api_base: Url = "https://api.telegram.org"
-    pace: bool = True
+from sixgate.channels.telegram.settings import TelegramSettings
+from sixgate.gateway import Channel, Host, hookimpl
 
 
 def telegram(name: str, settings: TelegramSettings, host: Host) -> Channel[Any]:
     from sixgate.channels.telegram.channel import TelegramChannel  # only a config that has a bot pays for the import
 
-    return TelegramChannel(name, settings, host.http)
+    return TelegramChannel(name, settings, host)
 
 
 @hookimpl

@@ -2,11 +2,12 @@
 
 import json
 from typing import Any, Generic, TypeVar
+from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct
 
-from sixgate.gateway import Http, HttpError, HttpRequest, SixgateError, valid_unicode
+from sixgate.gateway import File, Http, HttpError, HttpRequest, SixgateError, valid_unicode
 
 T = TypeVar("T")
 
@@ -17,9 +18,10 @@ _HEADERS = {"content-type": "application/json"}
 class Refusal(SixgateError):
     """Telegram itself said no. Anything else that goes wrong is an `HttpError`."""
 
-    def __init__(self, code: int, description: str, retry_after: float | None) -> None:
+    def __init__(self, code: int, description: str, parameters: "_Parameters") -> None:
         super().__init__(f"Telegram answered {code}: {description}")
-        self.code, self.description, self.retry_after = code, description, retry_after
+        self.code, self.description = code, description
+        self.retry_after, self.moved_to = parameters.retry_after, parameters.migrate_to_chat_id
 
     @property
     def bad_token(self) -> bool:
@@ -32,6 +34,7 @@ class _Success(Struct, Generic[T]):
 
 class _Parameters(Struct, frozen=True):
     retry_after: float | None = None
+    migrate_to_chat_id: int = 0
 
 
 class _Failure(Struct):
@@ -58,10 +61,22 @@ class Method(Generic[T]):
 class BotApi:
     def __init__(self, http: Http, base: str, token: str) -> None:
         self._http, self._token = http, token
-        self._url = f"{base.rstrip('/')}/bot{token}/"
+        self._url, self._files = (f"{base.rstrip('/')}/{start}{token}/" for start in ("bot", "file/bot"))
+
+    async def download(self, path: str, max_bytes: int) -> bytes:
+        response = await self._http.fetch(
+            HttpRequest("GET", self._files + quote(path)), seconds=120, max_bytes=max_bytes
+        )
+        if response.status != 200:
+            raise HttpError(f"Telegram answered {response.status} for a file")
+        return response.body
 
     async def call(self, method: Method[T], params: dict[str, Any]) -> T:
-        request = HttpRequest("POST", self._url + method.name, _HEADERS, msgspec.json.encode(params))
+        if "document" in params:
+            form = {name: value if isinstance(value, File) else str(value) for name, value in params.items()}
+            request = HttpRequest("POST", self._url + method.name, form=form)
+        else:
+            request = HttpRequest("POST", self._url + method.name, _HEADERS, msgspec.json.encode(params))
         response = await self._http.fetch(request, seconds=method.seconds)
         try:
             if response.status == 200:
@@ -71,4 +86,4 @@ class BotApi:
             problem = f"{method.name} got HTTP {response.status} with a body that is not the Bot API's"
             raise HttpError(problem, maybe_received=response.status in (200, 504)) from None
         description = failure.description.replace(self._token, "[token]")
-        raise Refusal(failure.error_code, description, failure.parameters.retry_after)
+        raise Refusal(failure.error_code, description, failure.parameters)

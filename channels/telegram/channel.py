@@ -1,104 +1,141 @@
-"""The Telegram channel: what each call's failure means to the gateway."""
+"""The Telegram channel."""
 
-import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import trio
 from msgspec import Struct
 
-from sixgate.channels.kit import Pacer, Rate, RichText
-from sixgate.channels.telegram import TelegramSettings, outbound
+from sixgate.channels.telegram import outbound
 from sixgate.channels.telegram.api import BotApi, Method, Refusal
 from sixgate.channels.telegram.inbound import Reader
+from sixgate.channels.telegram.intake import Intake
+from sixgate.channels.telegram.members import Members
+from sixgate.channels.telegram.moves import Moves
 from sixgate.channels.telegram.outbound import Part
 from sixgate.channels.telegram.polling import GET_UPDATES, Poller
+from sixgate.channels.telegram.previews import Previews
+from sixgate.channels.telegram.sending import Sender
+from sixgate.channels.telegram.settings import TelegramSettings
 from sixgate.channels.telegram.updates import User
-from sixgate.gateway import Channel, DeliveryError, FatalError, Http, HttpError, Inbox, Outgoing, Preview, SessionKey
+from sixgate.channels.telegram.webhook import Webhook
+from sixgate.gateway import (
+    Attachment,
+    Channel,
+    FatalError,
+    File,
+    Host,
+    HttpError,
+    Inbox,
+    Outgoing,
+    Preview,
+    Refused,
+    ungrouped,
+)
 
-log = logging.getLogger(__name__)
 
-OVERALL_RATE = Rate(30, 1)
-PRIVATE_RATES = (Rate(1, 1),)
-GROUP_RATES = (Rate(1, 1), Rate(20, 60))
-TYPING_EVERY = 4  # seconds; the sign lasts five
+class _Located(Struct):
+    file_path: str = ""
 
 
-class _Sent(Struct):
-    message_id: int
+class _WebhookInfo(Struct):
+    url: str = ""
+    last_error_message: str = ""
+    pending_update_count: int = 0
 
 
 GET_ME = Method("getMe", User, seconds=15)
-SEND_MESSAGE = Method("sendMessage", _Sent, seconds=30)
-SEND_CHAT_ACTION = Method("sendChatAction", bool, seconds=5)
+GET_FILE = Method("getFile", _Located, seconds=30)
+GET_WEBHOOK = Method("getWebhookInfo", _WebhookInfo, seconds=15)
+SET_COMMANDS = Method("setMyCommands", bool, seconds=15)
 
 
-class TelegramChannel(Channel[Part]):
+class TelegramChannel(Channel[Part | File]):
     platform = "telegram"
     preview_after = 1.5
-    stalled_after = 2 * GET_UPDATES.seconds  # one lost poll is not yet trouble
+    max_file_bytes = 50 * 10**6
+    _bot: User  # from `connect` on
 
-    _reader: Reader  # from `connect` on
-
-    def __init__(self, name: str, settings: TelegramSettings, http: Http) -> None:
-        self._name, self._pace = name, settings.pace
-        self._pacer = Pacer(OVERALL_RATE if settings.pace else None)
-        # Separate connections, so that typing signs never hold up a reply, nor replies the poll.
-        self._polling, self._sending, self._typing = (
-            BotApi(http.pool(connections), settings.api_base, settings.token) for connections in (1, 100, 16)
+    def __init__(self, name: str, settings: TelegramSettings, host: Host) -> None:
+        settings.check_memberships(name, host)
+        self._name, self._settings, self._host, self._moves = name, settings, host, Moves(host)
+        # Separate connections, so that previews and lookups never hold up a reply, nor replies the poll.
+        self._polling, sending, previewing, self._asking = (
+            BotApi(host.http.pool(connections), settings.api_base, settings.token) for connections in (1, 100, 16, 32)
         )
+        self._sender = Sender(sending, self._moves, settings.pace)
+        self._previews = Previews(self._sender.through(previewing), settings)
+        self.groups_of = Members(self._asking, self._moves, settings.memberships).groups_of
+        self._webhook = Webhook(name, settings.webhook_secret, host) if settings.webhook_secret else None
+        self.exclusive, self.greets = self._webhook is None, self._webhook is not None
+        self.stalled_after = None if self._webhook else 2 * GET_UPDATES.seconds  # one lost poll is not yet trouble
 
     async def connect(self) -> str:
         with self._stop_on_bad_token():
-            bot = await self._polling.call(GET_ME, {})
-        self._reader = Reader(self._name, bot)
-        return str(bot.id)
+            self._bot = await self._polling.call(GET_ME, {})
+        return str(self._bot.id)
 
     async def listen(self, inbox: Inbox) -> None:
-        with self._stop_on_bad_token():
-            await Poller(self._name, self._polling, self._reader, inbox).run()
+        await self._moves.load()
+        reader = Reader(self._name, self._settings, self._bot, self._moves.known_as)
+        intake = Intake(reader, self._moves, self._asking, inbox, self._host.now)
+        with self._stop_on_bad_token(), ungrouped():
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._set_menu)
+                await (
+                    self._webhook.run(self._polling, intake)
+                    if self._webhook
+                    else Poller(self._name, self._polling, intake).run()
+                )
 
-    def split(self, reply: Outgoing) -> list[Part]:
+    def split(self, reply: Outgoing) -> list[Part | File]:
         return outbound.split(reply)
 
-    async def send(self, reply: Outgoing, part: Part) -> str:
-        session = reply.session
-        rates = GROUP_RATES if outbound.is_group(session) else PRIVATE_RATES
-        await self._pacer.wait(session.chat, rates if self._pace else ())
-        try:
-            sent = await self._sending.call(SEND_MESSAGE, outbound.message(session, part))
-        except HttpError as error:
-            raise DeliveryError(str(error), maybe_sent=error.maybe_received) from None
-        except Refusal as refusal:
-            if refusal.code == 400 and part.rich.spans:  # styles are refused in too many wordings to match
-                log.info("%s: sending a part again without its styles: %s", session, refusal)
-                return await self.send(reply, Part(RichText(part.rich.plain()), part.reply_to))
-            self._obey_flood_wait(session, refusal)
-            # A bad token is not permanent: the reply can go out once the operator has replaced it.
-            permanent = refusal.code in (400, 403)
-            raise DeliveryError(str(refusal), permanent=permanent, retry_after=refusal.retry_after) from None
-        return str(sent.message_id)
+    async def send(self, reply: Outgoing, part: Part | File) -> str:
+        return await self._sender.send(reply.session, part)
 
-    async def private_chat(self, sender: str) -> str:
-        return sender.removeprefix("telegram:")  # a private chat has its user's id
+    async def private_chat(self, sender: str) -> str | None:
+        id = sender.removeprefix("telegram:")
+        return id if id.isdecimal() else None  # a private chat has its user's id, and an anonymous admin has none
 
     async def preview(self, preview: Preview) -> None:
-        session = preview.message.session
-        params = outbound.destination(session) | {"action": "typing"}
-        while True:
-            if not self._pacer.is_held(session.chat):
-                try:
-                    with suppress(HttpError):
-                        await self._typing.call(SEND_CHAT_ACTION, params)
-                except Refusal as refusal:
-                    self._obey_flood_wait(session, refusal)
-                    if refusal.code < 429:  # blocked, say: asking again will not help
-                        return
-            await trio.sleep(TYPING_EVERY)
+        await self._previews.show(preview)
 
-    def _obey_flood_wait(self, session: SessionKey, refusal: Refusal) -> None:
-        if refusal.retry_after:
-            self._pacer.hold(session.chat, refusal.retry_after)
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        try:
+            located = await self._asking.call(GET_FILE, {"file_id": attachment.ref})
+        except Refusal as refusal:
+            raise Refused(
+                "it is too big" if "too big" in refusal.description else "Telegram would not hand it over"
+            ) from None
+        return await self._asking.download(located.file_path, max_bytes)
+
+    async def diagnose(self) -> list[str]:
+        problems, hook = [], await self._asking.call(GET_WEBHOOK, {})
+        if hook.url and not self._webhook:
+            problems.append(
+                "the bot has a webhook, so it cannot be polled; set `webhook_secret`, or call deleteWebhook"
+            )
+        if self._webhook and hook.last_error_message and hook.pending_update_count:
+            problems.append(f"Telegram cannot reach the webhook ({hook.last_error_message}); check `webhooks.url`")
+        in_groups = any(chat.startswith("telegram:") for chat in self._host.people.permissions.roster.chats)
+        if in_groups and not self._bot.can_read_all_group_messages:
+            problems.append(
+                "privacy mode hides mentions in groups; turn it off with @BotFather's /setprivacy and add the bot "
+                "to each group again, or make it an admin"
+            )
+        return problems
+
+    async def _set_menu(self) -> None:
+        """One menu serves everyone, so it leaves out the commands that need special rights."""
+        commands = [
+            {"command": command.name, "description": command.summary[:256]}
+            for command in self._host.commands.values()
+            if command.summary and not command.needs and re.fullmatch("[a-z0-9_]{1,32}", command.name)
+        ]
+        with suppress(HttpError, Refusal):
+            await self._asking.call(SET_COMMANDS, {"commands": commands[:100]})
 
     @contextmanager
     def _stop_on_bad_token(self) -> Iterator[None]:

@@ -1,12 +1,13 @@
-"""Replies as the parameters of sendMessage. Styles go as entities, which need no escaping and so cannot be forged."""
+"""Replies as the parameters of Bot API calls. Styles go as entities, which need no escaping and so cannot be forged."""
 
+import re
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from sixgate.channels import kit
 from sixgate.channels.telegram.inbound import replied_message_id
-from sixgate.gateway import Outgoing, SessionKey
+from sixgate.gateway import Button, File, Outgoing, SessionKey
 
 MAX_UNITS = 4096
 MAX_ENTITIES = 100  # Telegram ignores any more, and link targets would go with them
@@ -26,6 +27,8 @@ _ENTITY_TYPES: dict[kit.Style, str] = {
 class Part(Struct, frozen=True):
     rich: kit.RichText
     reply_to: int = 0
+    replaces: int = 0
+    buttons: tuple[Button, ...] = ()
 
 
 class _Entity(Struct, omit_defaults=True):
@@ -40,27 +43,45 @@ def is_group(session: SessionKey) -> bool:
     return session.chat.startswith("-")
 
 
-def split(reply: Outgoing) -> list[Part]:
+def pieces(markdown: str) -> list[kit.RichText]:
+    return kit.split(kit.render(markdown), max_units=MAX_UNITS, max_spans=MAX_ENTITIES)
+
+
+def split(reply: Outgoing) -> list[Part | File]:
     """In a group the first part is a reply, to show whose message it answers."""
-    first, *rest = kit.split(kit.render(reply.text), max_units=MAX_UNITS, max_spans=MAX_ENTITIES)
+    first, *rest = pieces(reply.text)
     reply_to = replied_message_id(reply.answers[-1]) if reply.answers and is_group(reply.session) else 0
-    return [Part(first, reply_to), *map(Part, rest)]
+    parts = [Part(first, reply_to, int(reply.replaces or 0)), *map(Part, rest)]
+    if reply.buttons:
+        parts[-1] = structs.replace(parts[-1], buttons=reply.buttons)
+    return [*parts, *reply.files]
 
 
-def destination(session: SessionKey) -> dict[str, Any]:
-    if session.thread in ("", GENERAL_TOPIC):
-        return {"chat_id": int(session.chat)}
-    return {"chat_id": int(session.chat), "message_thread_id": int(session.thread)}
+def unstyled(part: Part) -> Part:
+    """No longer set as code, an @name would notify; a full-width sign keeps it from that at the same length."""
+    return structs.replace(part, rich=kit.RichText(re.sub(r"(?<![\w/])@(?=\w)", "＠", part.rich.plain())))
+
+
+def topic(session: SessionKey) -> dict[str, Any]:
+    return {} if session.thread in ("", GENERAL_TOPIC) else {"message_thread_id": int(session.thread)}
+
+
+def content(rich: kit.RichText) -> dict[str, Any]:
+    return {"text": rich.text} | ({"entities": [_entity(rich.text, span) for span in rich.spans]} if rich.spans else {})
 
 
 def message(session: SessionKey, part: Part) -> dict[str, Any]:
+    """For editMessageText if the part replaces a message, and otherwise for sendMessage."""
     # A preview makes Telegram fetch a URL that the model chose, which could carry the conversation out.
-    params = destination(session) | {"text": part.rich.text, "link_preview_options": {"is_disabled": True}}
-    if part.rich.spans:
-        params["entities"] = [_entity(part.rich.text, span) for span in part.rich.spans]
+    params = content(part.rich) | {"link_preview_options": {"is_disabled": True}}
+    if part.buttons:
+        row = [{"text": button.label, "callback_data": button.command} for button in part.buttons]
+        params["reply_markup"] = {"inline_keyboard": [row]}
+    if part.replaces:
+        return params | {"message_id": part.replaces}
     if part.reply_to:
         params["reply_parameters"] = {"message_id": part.reply_to, "allow_sending_without_reply": True}
-    return params
+    return params | topic(session)
 
 
 def _entity(text: str, span: kit.Span) -> _Entity:

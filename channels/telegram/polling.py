@@ -7,8 +7,8 @@ from msgspec import Raw
 
 from sixgate.channels.telegram import updates
 from sixgate.channels.telegram.api import BotApi, Method, Refusal
-from sixgate.channels.telegram.inbound import Reader
-from sixgate.gateway import Backoff, HttpError, Inbox, StoreError
+from sixgate.channels.telegram.intake import Intake
+from sixgate.gateway import Backoff, HttpError, StoreError
 
 log = logging.getLogger(__name__)
 
@@ -20,8 +20,8 @@ GET_UPDATES = Method("getUpdates", list[Raw], seconds=POLL_SECONDS + 10)
 class Poller:
     """Runs until cancelled, or until Telegram refuses the token."""
 
-    def __init__(self, name: str, api: BotApi, reader: Reader, inbox: Inbox) -> None:
-        self._name, self._api, self._reader, self._inbox = name, api, reader, inbox
+    def __init__(self, name: str, api: BotApi, intake: Intake) -> None:
+        self._name, self._api, self._intake = name, api, intake
         self._offset = 0
 
     async def run(self) -> None:
@@ -36,7 +36,7 @@ class Poller:
                     log.warning("%s: %s", self._name, trouble)
                 await backoff.wait(error.retry_after if isinstance(error, Refusal) else None)
             else:
-                self._inbox.alive()
+                self._intake.inbox.alive()
                 if trouble:
                     log.info("%s: receiving messages again", self._name)
                 backoff.reset()
@@ -44,14 +44,12 @@ class Poller:
 
     async def _poll(self) -> None:
         began = trio.current_time()
-        # Telegram keeps the last `allowed_updates` of whichever program had the token before, so always name ours.
-        params = {"offset": self._offset, "timeout": POLL_SECONDS, "allowed_updates": ["message"]}
+        params = {"offset": self._offset, "timeout": POLL_SECONDS, "allowed_updates": updates.WANTED}
         batch = list(updates.decode(await self._api.call(GET_UPDATES, params)))
         # An offset confirms for good all that is below it. It is used once and never stored, because the numbers
         # start anew after a silent week or with another bot. The gateway drops what comes twice.
         self._offset = 0
-        if messages := [message for update in batch if (message := self._reader.read(update))]:
-            await self._inbox.accept(messages)
+        await self._intake.take(batch)
         if batch:
             self._offset = batch[-1].update_id + 1
         else:
@@ -63,6 +61,6 @@ def _explain(error: Exception) -> str:
         return f"messages stay with Telegram until they can be stored: {error}"
     if isinstance(error, Refusal) and error.code == 409:
         if "webhook" in error.description.lower():
-            return "this bot has a webhook, so it cannot be polled; remove it with the Bot API's deleteWebhook"
+            return "this bot has a webhook, so it cannot be polled; set `webhook_secret`, or call deleteWebhook"
         return "another program is polling with this bot's token; stop it, or give each its own bot"
     return f"polling failed and will be retried: {error}"

@@ -19,59 +19,110 @@ class User(Struct):
     last_name: str = ""
     username: str = ""
     active_usernames: tuple[str, ...] = ()
+    can_read_all_group_messages: bool = True
 
 
 class Chat(Struct):
     id: int
-    type: str
+    type: str = ""
 
 
 class RepliedTo(Struct):
+    message_id: int = 0
     sender: User | None = field(name="from", default=None)
     forum_topic_created: object = None
+    text: str = ""
+    caption: str = ""
 
 
-class Attachments(Struct, kw_only=True):
-    """What people send besides text. A message with none of these and no text is Telegram's own, such as a join."""
+class Quote(Struct):
+    text: str
+
+
+class Upload(Struct):
+    file_id: str = ""
+    file_name: str = ""
+    mime_type: str = ""
+    file_size: int = 0
+    duration: float = 0
+
+
+class Unreadables(Struct, kw_only=True):
+    """What people send that cannot be read. A message with none of it, no file and no text is Telegram's own."""
 
     animation: object = None
-    audio: object = None
     checklist: object = None
     contact: object = None
     dice: object = None
-    document: object = None
     game: object = None
     location: object = None
     paid_media: object = None
-    photo: object = None
     poll: object = None
     rich_message: object = None
     sticker: object = None
     story: object = None
     video: object = None
     video_note: object = None
-    voice: object = None
 
-    def attachment(self) -> str | None:
-        return next((kind for kind in Attachments.__struct_fields__ if getattr(self, kind) is not None), None)
+    def unreadable(self) -> str | None:
+        return next((kind for kind in Unreadables.__struct_fields__ if getattr(self, kind) is not None), None)
 
 
-class Message(Attachments):
+class Message(Unreadables):
     message_id: int
     date: int
     chat: Chat
     sender: User | None = field(name="from", default=None)
-    sender_chat: object = None
+    sender_chat: Chat | None = None
     message_thread_id: int = 0
     is_topic_message: bool = False
     reply_to_message: RepliedTo | None = None
+    quote: Quote | None = None
     text: str = ""
     caption: str = ""
+    media_group_id: str = ""
+    photo: list[Upload] = []
+    document: Upload | None = None
+    voice: Upload | None = None
+    audio: Upload | None = None
+    migrate_to_chat_id: int = 0
+    migrate_from_chat_id: int = 0
+
+
+class Press(Struct):
+    id: str
+    sender: User = field(name="from")
+    message: Message | None = None
+    data: str = ""
+
+
+class Emoji(Struct, frozen=True):
+    emoji: str = ""
+
+
+class Reaction(Struct):
+    chat: Chat
+    message_id: int
+    user: User | None = None
+    old_reaction: list[Emoji] = []
+    new_reaction: list[Emoji] = []
+
+
+class Stop(Struct):
+    chat: Chat
+    message_thread_id: int = 0
 
 
 class Update(Struct):
     update_id: int
     message: Message | None = None
+    callback_query: Press | None = None
+    message_reaction: Reaction | None = None
+    stopped_message_generation: Stop | None = None
+
+
+# Telegram keeps the last `allowed_updates` of whichever program had the token before, so always name ours.
+WANTED = list(Update.__struct_fields__[1:])
 
 
 class _Numbered(Struct):
@@ -81,7 +132,7 @@ class _Numbered(Struct):
 _UPDATE = msgspec.json.Decoder(Update)
 
 
-def decode(batch: Iterable[Raw]) -> Iterator[Update]:
+def decode(batch: Iterable[Raw | bytes]) -> Iterator[Update]:
     """One by one, so that a malformed update costs only itself. It keeps its number, to be acknowledged by."""
     for raw in batch:
         try:

@@ -61,7 +61,8 @@ class Permissions:
         roster, chat = self.roster, self._chat_id(session)
         if not (private or self.serves(session)):
             return None
-        wildcard = sender in roster.listed or not await self._is_outsider(sender, session)
+        by_name = sender in roster.listed or sender.partition(":")[0] not in roster.wildcards
+        wildcard = by_name or not await self._is_outsider(sender, session)
         groups = await self._groups_of(sender, wildcard) if roster.groups else ()
         level = self._level(sender, groups, wildcard)
         if level is None or level == BANNED:

@@ -33,6 +33,8 @@ class Roster:
         self.banned = self._ids(settings.banned, "permissions.banned")
         self.listed = self._listed_levels()
         """Levels by sender or by `platform:*`."""
+        self.wildcards = {id[:-2] for ids in (self.listed, *self.members.values()) for id in ids if id.endswith(":*")}
+        """The platforms whose people are let in wholesale."""
         self._check_names(agents)
 
     def rank(self, level: str) -> int:

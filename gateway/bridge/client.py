@@ -17,6 +17,7 @@ from sixgate.gateway.bridge.loop import Bridge, Job
 from sixgate.gateway.config.settings import NetworkSettings
 from sixgate.gateway.errors import HttpError
 from sixgate.gateway.http import Fetched, HttpRequest
+from sixgate.gateway.messages import File
 
 _CONNECT_SECONDS = 15
 _UNREAD_BYTES = 2**20
@@ -55,7 +56,7 @@ class Pool:
             request.method,
             url,
             headers=headers,
-            data=request.body or None,
+            data=_form(request.form) if request.form else request.body or None,
             proxy=proxy,
             server_hostname=tls_name,
             allow_redirects=False,
@@ -156,6 +157,16 @@ class Stream:
         if self._chunks:  # checked only now, as the reader may have taken them all without seeing `_room`
             await self._room.wait()
         self._room = None
+
+
+def _form(fields: Mapping[str, str | File]) -> aiohttp.FormData:
+    form = aiohttp.FormData(quote_fields=False, default_to_multipart=True)
+    for name, value in fields.items():
+        if isinstance(value, File):
+            form.add_field(name, value.data, filename=" ".join(value.name.split()), content_type=value.media_type)
+        else:
+            form.add_field(name, value)
+    return form
 
 
 def _is_loopback(host: str) -> bool:

@@ -35,11 +35,14 @@ class Socket:
         self._bridge, self._url = bridge, url
         self._messages: deque[str] = deque()
 
-    async def send(self, text: str) -> None:
-        connection = self.connection
-        assert connection is not None
+    async def send(self, *texts: str) -> None:
+        async def send_each() -> None:
+            assert self.connection is not None
+            for text in texts:
+                await self.connection.send_str(text)
+
         try:
-            await self._bridge.call(lambda: connection.send_str(text))
+            await self._bridge.call(send_each)
         except FAILURES as error:
             raise explained(HttpRequest("GET", self._url), error) from None
 

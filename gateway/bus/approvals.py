@@ -42,12 +42,11 @@ class Approvals:
         host = self._host
         if not rights.approve:
             raise Refused("Your level may not approve or deny tool calls.")
-        anywhere = bool(code) and message.private and rights.level == "owner"
-        questions = [
-            question
-            for question in await host.store.run(approvals.open_questions, host.now())
-            if code.lower() in ("", question.code) and (anywhere or question.session == session)
-        ]
+        if code and message.private and rights.level == "owner":
+            questions = await host.store.run(approvals.open_questions, host.now())
+        else:
+            questions = await host.store.run(approvals.open_in_chat, session, host.now())
+        questions = [each for each in questions if (each.code == code.lower() if code else each.session == session)]
         if len(questions) > 1:
             raise Refused(f"Say which one: {', '.join(f'`{question.code}`' for question in questions)}.")
         if not questions or not await host.store.run(approvals.decide, questions[0].code, approved, sync=True):

@@ -76,5 +76,8 @@ class Bus:
             ):
                 await self._reviews.rate(found, sender, good)
 
+    async def has_addressed(self, session: SessionKey, sender: str) -> bool:
+        return await self._host.store.run(inbox.has_addressed, self.identity, session, sender)
+
     def alive(self) -> None:
         self.last_progress = trio.current_time()

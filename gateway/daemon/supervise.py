@@ -60,13 +60,15 @@ class SupervisedChannel(Supervised):
         super().__init__(name, events)
         self._channel = channel
         self._bus: Bus | None = None
-        self._listening_since = 0.0
+        self._listening_since = self._attempt_began = 0.0
 
     @property
     def health(self) -> str:
         """`ok` only while the channel makes real progress."""
         if self.state != "listening":
             return self.state
+        if self._channel.greets and self._last_progress < self._attempt_began:
+            return "connecting"
         quiet = trio.current_time() - max(self._last_progress, self._listening_since)
         return "stalled" if quiet > (self._channel.stalled_after or float("inf")) else "ok"
 
@@ -86,7 +88,7 @@ class SupervisedChannel(Supervised):
                 background.start_soon(self._bus.lanes.previews.run)
                 await self._bus.recover()
                 log.info("%s is listening as %s", self.name, identity)
-            self.state = "listening"
+            self.state, self._attempt_began = "listening", trio.current_time()
             await self._channel.listen(self._bus)
 
         await self.keep_running(listen, lambda began: self._last_progress > began)

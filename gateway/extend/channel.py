@@ -21,6 +21,9 @@ class Inbox(Protocol):
     async def rate(self, session: SessionKey, sender: str, shown_as: str, *, good: bool, private: bool) -> None:
         """Pass on a reaction to the message for which `send` returned `shown_as`, in any thread of the chat."""
 
+    async def has_addressed(self, session: SessionKey, sender: str) -> bool:
+        """Whether this person has lately written to the bot in this session."""
+
     def alive(self) -> None:
         """Report real progress, such as a completed poll. Health and the restart backoff go by it."""
 
@@ -59,6 +62,8 @@ class Channel(ABC, Generic[Part]):
     """Seconds that a turn may take before `preview` starts; None if the channel has no previews."""
     stalled_after: float | None = None
     """Seconds without `Inbox.alive` after which the channel counts as unhealthy; None if silence is normal."""
+    greets: bool = False
+    """`listen` has a connection to make, so the channel is not healthy until it has called `Inbox.alive`."""
     max_file_bytes: int = 0
     """The largest file that a reply can carry."""
     exclusive: bool = False

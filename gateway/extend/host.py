@@ -16,7 +16,7 @@ from sixgate.gateway.history import Conversation, Exchange
 from sixgate.gateway.http import Http
 from sixgate.gateway.memory.memory import Memory
 from sixgate.gateway.messages import Incoming, SessionKey
-from sixgate.gateway.pipeline.models import Catalog, Model
+from sixgate.gateway.pipeline.models import Catalog, Model, Usage
 from sixgate.gateway.pipeline.profile import Profile
 from sixgate.gateway.pipeline.values import Outcome
 from sixgate.gateway.routes import Routes
@@ -30,6 +30,7 @@ from sixgate.gateway.tools.toolbox import Toolbox
 from sixgate.gateway.turn.engine import Engine
 from sixgate.gateway.turn.generate import generate
 from sixgate.gateway.turn.loop import deeper, delegate
+from sixgate.gateway.turn.model_call import reserve
 from sixgate.gateway.turn.state import Turn
 
 if TYPE_CHECKING:
@@ -111,6 +112,10 @@ class Host:
             turn = self.own_turn(self.agents[payer.agent], text)
             turn.id, turn.journal = payer.turn, journal
             return await generate(self.engine, turn, model, system, text, output_tokens)
+
+    async def charge(self, turn: Turn, model: Model, input_tokens: int) -> None:
+        """Pay in advance, from a turn's budgets, for a service that is no chat model. Raises `Refused`."""
+        turn.journal.settle(await reserve(self.engine, turn, model, input_tokens, 1), Usage(input_tokens))
 
     async def summarised(self, turn: Turn, summary: str, exchanges: Sequence[Exchange]) -> None:
         """For a context strategy to call, when it has put a summary in the place of exchanges."""

@@ -27,7 +27,7 @@ _INDEXED_CHARACTERS = 20_000
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.3  # BM25's k1 and b
 # What a match lends to the passages near it, by distance: an answer seldom repeats the words of its question.
 _NEIGHBOURS = {1: 0.55, -1: 0.35, 2: 0.35, -2: 0.2}
-_SPEAKER_BOOST = 1.6
+_SPEAKER_BOOST = 2
 
 
 class Passage(Struct, frozen=True):

@@ -33,6 +33,12 @@ def open_questions(sql: Sql, now: float) -> list[Question]:
     return _select(sql, "approved IS NULL AND expires_at > ?", now)
 
 
+def open_in_chat(sql: Sql, session: int, now: float) -> list[Question]:
+    """In any thread, or any member's session, of this session's chat."""
+    same_chat = "SELECT b.id FROM sessions a JOIN sessions b USING (channel, chat) WHERE a.id = ?"
+    return _select(sql, f"approved IS NULL AND expires_at > ? AND session IN ({same_chat})", now, session)
+
+
 def decide(sql: Sql, code: str, approved: bool) -> bool:
     """Whether this was the first answer."""
     return (

@@ -145,6 +145,16 @@ def waiting(sql: Sql, channel: str, name: str) -> list[Waiting]:
     ]
 
 
+def has_addressed(sql: Sql, channel: str, key: SessionKey, sender: str) -> bool:
+    rows = sql.execute(
+        """SELECT 1 FROM sessions WHERE channel = ?1 AND chat = ?2 AND thread = ?3 AND member = ?4 AND (
+        EXISTS (SELECT 1 FROM turns WHERE session = id AND sender = ?5)
+        OR EXISTS (SELECT 1 FROM inbox WHERE session = id AND sender = ?5 AND kind != 'overheard'))""",
+        (channel, key.chat, key.thread, key.member, sender),
+    )
+    return bool(rows.fetchall())
+
+
 def stored_message(data: bytes, key: SessionKey) -> Incoming:
     """The channel may have been renamed since the message was stored."""
     message = decode_message(data)

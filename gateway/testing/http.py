@@ -93,9 +93,10 @@ class MemorySocket:
     def __init__(self, outgoing: trio.MemorySendChannel[str], incoming: trio.MemoryReceiveChannel[str]) -> None:
         self._outgoing, self._incoming = outgoing, incoming
 
-    async def send(self, text: str) -> None:
+    async def send(self, *texts: str) -> None:
         try:
-            await self._outgoing.send(text)
+            for text in texts:
+                await self._outgoing.send(text)
         except trio.BrokenResourceError:
             raise HttpError("the socket was closed") from None
 

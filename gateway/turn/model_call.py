@@ -9,7 +9,7 @@ from msgspec import structs
 from sixgate.gateway.access.budgets import Bid, limits_of, refusal
 from sixgate.gateway.errors import HttpError, ModelError, Refused
 from sixgate.gateway.history import message_tokens
-from sixgate.gateway.pipeline.models import Usage
+from sixgate.gateway.pipeline.models import Model, Usage
 from sixgate.gateway.pipeline.profile import Provider
 from sixgate.gateway.pipeline.values import Completion, ModelRequest, Outcome
 from sixgate.gateway.text import estimate_tokens
@@ -54,6 +54,26 @@ async def call_model(engine: Engine, turn: Turn, outcome: Outcome, request: Mode
             return completion
 
 
+async def reserve(engine: Engine, turn: Turn, model: Model, input_tokens: int, output_tokens: int) -> Bid:
+    """Hold the most that a call can cost, until `turn.journal.settle`. It may be granted fewer output tokens."""
+    limits = (
+        limits_of("daemon", engine.budget) + limits_of("agent", turn.agent.settings) + limits_of("sender", turn.rights)
+    )
+    give_up_at, backoff = trio.current_time() + _WAIT_FOR_OTHERS_SECONDS, None
+    while True:
+        hour = int(engine.now()) // 3600
+        bid = Bid(hour, turn.origin.sender, turn.agent.name, model, input_tokens, output_tokens)
+        verdict = await turn.journal.reserve(bid, limits)
+        if verdict.blocked_by is None:
+            return structs.replace(bid, output_tokens=verdict.output_tokens)
+        if not verdict.temporary:
+            raise OverBudget(refusal(verdict.blocked_by, hour))
+        if trio.current_time() > give_up_at:
+            raise OverBudget("What is left of the budget is taken by other requests. Please try again shortly.")
+        backoff = backoff or Backoff(first=0.1, cap=2)
+        await backoff.wait()
+
+
 class _Attempt:
     """Also the `Progress` that the transport reports to."""
 
@@ -73,7 +93,7 @@ class _Attempt:
             if waiting.cancelled_caught:
                 raise ModelError("timeout", "the provider's max_concurrent calls stayed busy") from None
         try:
-            held = await self._reserve(request, input_tokens)
+            held = await reserve(self._engine, self._turn, request.model, input_tokens, request.output_tokens)
             if held.output_tokens < request.output_tokens:
                 request = structs.replace(request, output_tokens=held.output_tokens)
             return await self._metered(provider, request, held)
@@ -93,27 +113,6 @@ class _Attempt:
         # Moving a deadline costs more than a token does, so small moves are skipped.
         if not 0 <= deadline - self._scope.deadline < self._idle_seconds / 100:
             self._scope.deadline = deadline
-
-    async def _reserve(self, request: ModelRequest, input_tokens: int) -> Bid:
-        engine, turn = self._engine, self._turn
-        limits = (
-            limits_of("daemon", engine.budget)
-            + limits_of("agent", turn.agent.settings)
-            + limits_of("sender", turn.rights)
-        )
-        give_up_at, backoff = trio.current_time() + _WAIT_FOR_OTHERS_SECONDS, None
-        while True:
-            hour = int(engine.now()) // 3600
-            bid = Bid(hour, turn.origin.sender, turn.agent.name, request.model, input_tokens, request.output_tokens)
-            verdict = await turn.journal.reserve(bid, limits)
-            if verdict.blocked_by is None:
-                return structs.replace(bid, output_tokens=verdict.output_tokens)
-            if not verdict.temporary:
-                raise OverBudget(refusal(verdict.blocked_by, hour))
-            if trio.current_time() > give_up_at:
-                raise OverBudget("What is left of the budget is taken by other requests. Please try again shortly.")
-            backoff = backoff or Backoff(first=0.1, cap=2)
-            await backoff.wait()
 
     async def _metered(self, provider: Provider, request: ModelRequest, held: Bid) -> Completion:
         turn, outcome, model = self._turn, self._outcome, request.model

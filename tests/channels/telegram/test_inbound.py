@@ -2,7 +2,8 @@ import msgspec
 import pytest
 
 from sixgate.channels.telegram.inbound import Reader
-from sixgate.channels.telegram.updates import Update, User
+from sixgate.channels.telegram.settings import TelegramSettings
+from sixgate.channels.telegram.updates import Message, User
 from sixgate.gateway import Incoming, SessionKey
 
 GROUP = {"id": -100123, "type": "supergroup"}
@@ -12,8 +13,8 @@ FROM_BOT = {"from": {"id": 7, "is_bot": True}}
 def read(update_id=1, **fields):
     sender = {"id": 101, "first_name": "Ann", "last_name": "Lee"}
     message = {"message_id": 5, "date": 1000, "chat": {"id": 101, "type": "private"}, "from": sender} | fields
-    reader = Reader("tg", User(7, is_bot=True, username="Six_Bot", active_usernames=("Six_Bot", "sixer")))
-    return reader.read(msgspec.convert({"update_id": update_id, "message": message}, Update))
+    reader = Reader("tg", TelegramSettings(token="7:x"), User(7, username="Six_Bot", active_usernames=("sixer",)), str)
+    return reader.read(msgspec.convert(message, Message), update_id)
 
 
 def test_a_private_message():
@@ -68,16 +69,22 @@ def test_only_real_topics_have_sessions_of_their_own():
 
 
 def test_a_message_without_text_says_what_cannot_be_read():
-    assert "cannot read that voice message" in read(voice={}).problem
-    assert "cannot read that photo" in read(chat=GROUP, photo=[{}], caption="@six_bot look").problem
+    assert "cannot read that video note" in read(video_note={}).problem
+    assert "cannot read that animation" in read(chat=GROUP, animation={}, document={}, caption="@six_bot look").problem
+
+
+def test_only_the_selected_part_is_quoted():
+    earlier = FROM_BOT | {"message_id": 4, "text": "1. a 2. b"}
+    assert read(text="this one", reply_to_message=earlier).quote == "1. a 2. b"
+    assert read(text="this one", reply_to_message=earlier, quote={"text": "2. b"}).quote == "2. b"
+
+
+def test_an_anonymous_admin_is_the_group_and_never_the_placeholder():
+    assert read(chat=GROUP, text="/new", sender_chat=GROUP, **{"from": {"id": 1087968824}}).sender == "telegram:-100123"
 
 
 def test_service_messages_are_ignored():
     assert read(pinned_message={}) is None
-
-
-def test_opening_the_chat_shows_the_help():
-    assert read(text="/start").text == "/help"
 
 
 def test_ephemeral_messages_are_not_mistaken_for_repeats():

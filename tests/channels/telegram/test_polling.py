@@ -166,10 +166,13 @@ async def test_a_mistyped_token_is_refused_without_being_shown(bot, telegram, au
 
 async def test_a_voice_message_gets_a_sentence_and_no_model_call(bot, telegram, autojump_clock):
     bot.config = bot.config.replace('users = ["telegram:*"]', 'users = ["telegram:101"]')
+    telegram.files["x"] = b"Ogg"
     telegram.say("", voice={"file_id": "x"})
     telegram.say("", user=999, voice={"file_id": "x"})
     async with bot.running():
         await trio.sleep(5)
-    assert telegram.texts() == ["I cannot read that voice message. Please send your message as plain text."]
-    assert not any("cannot read" in text for text in telegram.texts(999))
+    assert telegram.texts() == [
+        "I could not read that attachment: I am not set up to listen to recordings, so please type it."
+    ]
+    assert not any("not read" in text for text in telegram.texts(999))
     assert not bot.model.requests

@@ -1,0 +1,85 @@
+"""The parts of Slack's payloads that are read."""
+
+import logging
+
+import msgspec
+from msgspec import Struct
+
+log = logging.getLogger(__name__)
+
+
+class SharedFile(Struct):
+    name: str | None = ""
+    mimetype: str = "application/octet-stream"
+    size: int = 0
+    duration_ms: int = 0
+    url_private: str = ""
+
+
+class Quoted(Struct):
+    """A message that was forwarded along, or a link's preview."""
+
+    text: str = ""
+    is_share: bool = False
+
+
+class Item(Struct, frozen=True):
+    channel: str = ""
+    ts: str = ""
+
+
+class Event(Struct):
+    type: str
+    subtype: str = ""
+    user: str = ""
+    bot_id: str | None = None
+    channel: str = ""
+    ts: str = ""
+    thread_ts: str = ""
+    event_ts: str = ""
+    parent_user_id: str = ""
+    text: str = ""
+    files: list[SharedFile] = []
+    attachments: list[Quoted] = []
+    reaction: str = ""
+    item: Item = Item()
+    item_user: str = ""
+
+
+class Named(Struct, frozen=True):
+    id: str = ""
+
+
+class Action(Struct):
+    value: str = ""
+    action_ts: str = ""
+
+
+class Payload(Struct):
+    type: str
+    challenge: str = ""
+    event: msgspec.Raw = msgspec.Raw(b"null")
+    """Decoded apart, since an event of another type may give the same names other types."""
+    user: Named = Named()
+    channel: Named = Named()
+    message: Event | None = None
+    actions: list[Action] = []
+
+
+class _Typed(Struct):
+    type: str
+
+
+_READ = ("message", "app_mention", "reaction_added", "agent_session_stopped")
+_EVENT, _TYPE, _PAYLOAD = msgspec.json.Decoder(Event), msgspec.json.Decoder(_Typed), msgspec.json.Decoder(Payload)
+
+
+def payload_of(data: bytes | msgspec.Raw) -> tuple[Payload, Event | None]:
+    try:
+        payload: Payload = _PAYLOAD.decode(data)
+        if payload.type == "event_callback" and _TYPE.decode(payload.event).type in _READ:
+            return payload, _EVENT.decode(payload.event)
+    except (msgspec.DecodeError, ValueError) as problem:
+        log.warning("Skipped a malformed Slack payload: %s", problem)
+        payload = Payload("malformed")
+    return payload, None

@@ -1,0 +1,77 @@
+"""Replies as rich text blocks. Slack takes their text literally, so nothing in it can mention anyone."""
+
+import html
+from itertools import pairwise
+from typing import Any
+
+from msgspec import Struct, structs
+
+from sixgate.channels import kit
+from sixgate.gateway import Button, File, Outgoing, SessionKey
+
+MAX_UNITS, MAX_SPANS = 3000, 80
+_FALLBACK_CHARACTERS = 3900  # chat.update refuses more than 4,000
+_STYLES: dict[kit.Style, str] = {"bold": "bold", "italic": "italic", "strikethrough": "strike", "code": "code"}
+_BLOCKS: dict[kit.Style, str] = {"code_block": "rich_text_preformatted", "quote": "rich_text_quote"}
+
+
+class Part(Struct, frozen=True):
+    rich: kit.RichText
+    replaces: str = ""
+    buttons: tuple[Button, ...] = ()
+
+
+def pieces(markdown: str) -> list[kit.RichText]:
+    return kit.split(kit.render(markdown), max_units=MAX_UNITS, max_spans=MAX_SPANS)
+
+
+def split(reply: Outgoing, text: str) -> list[Part | File]:
+    first, *rest = pieces(text)
+    parts = [Part(first, reply.replaces), *map(Part, rest)]
+    if reply.buttons:
+        parts[-1] = structs.replace(parts[-1], buttons=reply.buttons)
+    return [*parts, *reply.files]
+
+
+def message(session: SessionKey, part: Part) -> dict[str, Any]:
+    """For chat.update if the part replaces a message, and otherwise for chat.postMessage."""
+    blocks: list[dict[str, Any]] = [{"type": "rich_text", "elements": _sections(part.rich)}]
+    if part.buttons:
+        buttons = [
+            {
+                "type": "button",
+                "action_id": str(n),
+                "text": {"type": "plain_text", "text": each.label},
+                "value": each.command,
+            }
+            for n, each in enumerate(part.buttons)
+        ]
+        blocks.append({"type": "actions", "elements": buttons})
+    notification = html.escape(part.rich.plain(), quote=False)[:_FALLBACK_CHARACTERS]
+    params = {"channel": session.chat, "text": notification, "blocks": blocks, "parse": "none"}
+    if part.replaces:
+        return params | {"ts": part.replaces}
+    # Unfurling makes Slack fetch a URL that the model chose, which could carry the conversation out.
+    return params | {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False} | thread(session)
+
+
+def thread(session: SessionKey) -> dict[str, Any]:
+    return {"thread_ts": session.thread} if session.thread else {}
+
+
+def _sections(rich: kit.RichText) -> list[dict[str, Any]]:
+    """Spans nest and Slack's elements do not, so the text is cut wherever a span starts or ends."""
+    sections: list[dict[str, Any]] = []
+    edges = sorted({0, len(rich.text), *(edge for span in rich.spans for edge in (span.start, span.end))})
+    for start, end in pairwise(edges):
+        covering = [span for span in rich.spans if span.start <= start < span.end]
+        kind = next((_BLOCKS[span.style] for span in reversed(covering) if span.style in _BLOCKS), "rich_text_section")
+        element: dict[str, Any] = {"type": "text", "text": rich.text[start:end]}
+        if style := {_STYLES[span.style]: True for span in covering if span.style in _STYLES}:
+            element["style"] = style
+        if url := next((span.url for span in covering if span.url), None):
+            element |= {"type": "link", "url": url}
+        if not sections or sections[-1]["type"] != kind:
+            sections.append({"type": kind, "elements": []})
+        sections[-1]["elements"].append(element)
+    return sections

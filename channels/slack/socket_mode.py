@@ -1,0 +1,97 @@
+"""Taking payloads from a WebSocket that we open, which needs no public address."""
+
+import logging
+from collections.abc import Iterator
+
+import msgspec
+import trio
+from msgspec import Struct
+
+from sixgate.channels.slack.api import Answer, Refusal, WebApi
+from sixgate.channels.slack.events import payload_of
+from sixgate.channels.slack.intake import Intake
+from sixgate.channels.slack.settings import SlackSettings
+from sixgate.gateway import Backoff, FatalError, Http, HttpError, StoreError, WebSocket
+
+log = logging.getLogger(__name__)
+
+PING_SECONDS = 20
+_HELLO_SECONDS = 15
+_SHORTEST_LIFE = 5  # seconds; new sockets are strictly rationed
+
+
+class _Opened(Answer):
+    url: str = ""
+
+
+class _Envelope(Struct):
+    type: str = ""
+    envelope_id: str = ""
+    reason: str = ""
+    payload: msgspec.Raw = msgspec.Raw(b"null")
+
+
+_ENVELOPE = msgspec.json.Decoder(_Envelope)
+
+
+class SocketMode:
+    """One socket at a time. A failure goes to the gateway's supervisor, which is the only one to back off."""
+
+    def __init__(self, http: Http, settings: SlackSettings) -> None:
+        self._http, self._api = http, WebApi(http, settings.api_base, settings.app_token)
+
+    async def run(self, intake: Intake) -> None:
+        while True:
+            began = trio.current_time()
+            async with self._http.websocket(await self.address(), ping_seconds=PING_SECONDS) as socket:
+                await self._serve(socket, intake)
+            await trio.sleep_until(began + _SHORTEST_LIFE)
+
+    async def address(self) -> str:
+        while True:
+            try:
+                return (await self._api.call("apps.connections.open", _Opened, {})).url
+            except Refusal as refusal:
+                if not refusal.retry_after:
+                    raise
+                await trio.sleep(refusal.retry_after)
+
+    async def _serve(self, socket: WebSocket, intake: Intake) -> None:
+        """Returns when Slack asks for a new socket."""
+        greeted = False
+        while True:
+            texts: list[str] = []
+            with trio.move_on_after(PING_SECONDS if greeted else _HELLO_SECONDS):
+                texts = await socket.receive()
+            envelopes = list(_decoded(texts))
+            greeted |= any(envelope.type == "hello" for envelope in envelopes)
+            if not greeted:
+                raise HttpError("Slack's socket opened and did not say hello")
+            intake.inbox.alive()  # in silence too, since a socket that misses a ping is closed
+            if carrying := [envelope for envelope in envelopes if envelope.envelope_id]:
+                await _stored(intake, carrying)
+                await socket.send(*(msgspec.json.encode({"envelope_id": e.envelope_id}).decode() for e in carrying))
+            for envelope in envelopes:
+                if envelope.reason == "link_disabled":
+                    raise FatalError("Socket Mode has been turned off; turn it on in the app's settings, and restart")
+                if envelope.type == "disconnect":
+                    return
+
+
+async def _stored(intake: Intake, envelopes: list[_Envelope]) -> None:
+    """Slack gives up after three retries, so a store that is away is waited for."""
+    batch = [payload_of(each.payload) for each in envelopes if each.type in ("events_api", "interactive")]
+    backoff = Backoff(cap=15)
+    while True:
+        try:
+            return await intake.take(batch)
+        except StoreError:
+            await backoff.wait()
+
+
+def _decoded(texts: list[str]) -> Iterator[_Envelope]:
+    for text in texts:
+        try:
+            yield _ENVELOPE.decode(text)
+        except msgspec.DecodeError as problem:
+            log.warning("Skipped a malformed Slack envelope: %s", problem)

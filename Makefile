@@ -6,7 +6,7 @@ BIN := .venv/bin
 run: .venv/has-local
 	@$(BIN)/sixgate chat
 
-test: .venv/has-dev
+test: .venv/has-dev tests/node/node_modules
 	$(BIN)/pytest
 
 lint: .venv/has-dev
@@ -14,6 +14,10 @@ lint: .venv/has-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Without npm, the tests that need these packages are skipped.
+tests/node/node_modules: tests/node/package.json
+	-cd tests/node && npm install --silent --no-package-lock --ignore-scripts --no-audit --no-fund && touch node_modules
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -4,12 +4,18 @@ from sixgate.gateway.access.budgets import Balance
 from sixgate.gateway.access.injection import injection_risk
 from sixgate.gateway.access.permissions import Membership
 from sixgate.gateway.access.rights import Allowed, Rights
+from sixgate.gateway.agents.agent import Aborted, Agent, Answer
+from sixgate.gateway.agents.profiles import Conflict
+from sixgate.gateway.agents.runtime import Runtime
+from sixgate.gateway.bus.admission import NotAdmitted, admit_unstored
 from sixgate.gateway.bus.post import NotConnected
+from sixgate.gateway.bus.replies import FAULTS
 from sixgate.gateway.cli.remote import run_admin
 from sixgate.gateway.config.files import read_text
 from sixgate.gateway.config.load import Config, load_config
 from sixgate.gateway.config.settings import (
     AUTO,
+    AgentSettings,
     Amount,
     Count,
     Inference,
@@ -39,7 +45,7 @@ from sixgate.gateway.errors import (
     first_error,
     ungrouped,
 )
-from sixgate.gateway.events import Event
+from sixgate.gateway.events import Event, Events
 from sixgate.gateway.extend.channel import Channel, Inbox, Preview
 from sixgate.gateway.extend.hooks import hookimpl
 from sixgate.gateway.extend.host import OWN_SENDER, Host
@@ -70,6 +76,7 @@ from sixgate.gateway.history import (
     ToolCall,
     ToolResult,
     UserMessage,
+    exchanges_of,
     message_tokens,
 )
 from sixgate.gateway.http import Fetched, Http, HttpRequest, HttpResponse, HttpStream, WebSocket
@@ -77,7 +84,7 @@ from sixgate.gateway.memory.memory import Hit
 from sixgate.gateway.memory.said import transcript
 from sixgate.gateway.memory.thoughts import Thought, ThoughtKind
 from sixgate.gateway.messages import SILENCE, Attachment, Button, File, Incoming, Outgoing, SessionKey
-from sixgate.gateway.pipeline.models import Model, Usage
+from sixgate.gateway.pipeline.models import Model, Tally, Usage
 from sixgate.gateway.pipeline.profile import Profile
 from sixgate.gateway.pipeline.stages import (
     Assembler,
@@ -108,6 +115,7 @@ from sixgate.gateway.pipeline.values import (
 from sixgate.gateway.sessions.sessions import StoredSession
 from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Database, Sql
+from sixgate.gateway.store.inbox import Receipt
 from sixgate.gateway.store.ledger import UsageRow
 from sixgate.gateway.store.memory import MemoryDatabase
 from sixgate.gateway.store.sqlite import StoreLocked
@@ -115,17 +123,25 @@ from sixgate.gateway.store.undelivered import Undelivered
 from sixgate.gateway.text import clip, estimate_tokens, moment, suggestion, table, valid_unicode
 from sixgate.gateway.timing import Backoff
 from sixgate.gateway.tools.tool import JsonObject, Tool, ToolError, ToolOutput, tool
+from sixgate.gateway.tools.toolbox import Toolbox
 from sixgate.gateway.turn.draft import Draft
 from sixgate.gateway.turn.journal import Journal
+from sixgate.gateway.turn.model_call import OverBudget
 from sixgate.gateway.turn.state import Turn
+from sixgate.gateway.turn.streaming import Delta, Deltas
 
 __all__ = [
     "AUTO",
+    "FAULTS",
     "OWN_SENDER",
     "SILENCE",
+    "Aborted",
     "AdminCommand",
+    "Agent",
+    "AgentSettings",
     "Allowed",
     "Amount",
+    "Answer",
     "Approver",
     "Assembler",
     "AssistantMessage",
@@ -144,6 +160,7 @@ __all__ = [
     "Completion",
     "Config",
     "ConfigError",
+    "Conflict",
     "ContextSource",
     "ContextStrategy",
     "ControlConnection",
@@ -154,9 +171,12 @@ __all__ = [
     "Delegate",
     "DelegationRule",
     "DeliveryError",
+    "Delta",
+    "Deltas",
     "Disconnected",
     "Draft",
     "Event",
+    "Events",
     "Exchange",
     "FatalError",
     "Fetched",
@@ -189,10 +209,12 @@ __all__ = [
     "ModelFault",
     "ModelRequest",
     "Needs",
+    "NotAdmitted",
     "NotConnected",
     "Opaque",
     "Outcome",
     "Outgoing",
+    "OverBudget",
     "Patterns",
     "Preview",
     "Price",
@@ -201,6 +223,7 @@ __all__ = [
     "Prompt",
     "ProviderSettings",
     "Reading",
+    "Receipt",
     "Refused",
     "Regex",
     "Rights",
@@ -209,6 +232,7 @@ __all__ = [
     "RouteQuery",
     "Router",
     "Ruling",
+    "Runtime",
     "Score",
     "Scorer",
     "Seconds",
@@ -221,6 +245,7 @@ __all__ = [
     "StoreError",
     "StoreLocked",
     "StoredSession",
+    "Tally",
     "Thought",
     "ThoughtKind",
     "Tool",
@@ -229,6 +254,7 @@ __all__ = [
     "ToolOutput",
     "ToolResult",
     "ToolSource",
+    "Toolbox",
     "Transport",
     "Turn",
     "TurnRecord",
@@ -239,10 +265,12 @@ __all__ = [
     "UsageRow",
     "UserMessage",
     "WebSocket",
+    "admit_unstored",
     "clip",
     "connect_to_daemon",
     "document_text",
     "estimate_tokens",
+    "exchanges_of",
     "first_error",
     "hookimpl",
     "injection_risk",

@@ -1,6 +1,7 @@
 """What is happening, for whoever wants to know. Nobody who listens can slow a turn."""
 
 import functools
+import logging
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +13,8 @@ import trio
 from msgspec import Struct
 
 from sixgate.gateway.messages import SessionKey
+
+log = logging.getLogger(__name__)
 
 Scope = Literal["workflow", "workflow_step", "agent", "llm_request", "tool", "system"]
 EventType = Literal["started", "progress", "completed", "failed", "canceled"]
@@ -90,6 +93,20 @@ class Events:
             yield subscription
         finally:
             self._subscriptions.remove(subscription)
+
+    @contextmanager
+    def calling(self, handler: Callable[[Event], object]) -> Iterator[None]:
+        """Have a quick, plain function called with each event as it happens. Its failure is only logged."""
+
+        def call(event: Event) -> bool:
+            try:
+                handler(event)
+            except Exception:
+                log.exception("the event handler %r failed", handler)
+            return False
+
+        with self.subscribe(0, call):
+            yield
 
     def emit(
         self,

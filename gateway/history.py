@@ -143,3 +143,15 @@ def well_formed(messages: Iterable[Message]) -> list[Message]:
 
 def _interrupted(call_ids: list[str]) -> list[ToolResult]:
     return [ToolResult(call_id, INTERRUPTED, failed=True) for call_id in call_ids]
+
+
+def exchanges_of(messages: Iterable[Message]) -> list[Exchange]:
+    """Each user's message starts one. Providers want a user's message first, so one is supplied if need be."""
+    groups: list[list[Message]] = []
+    for message in well_formed(messages):
+        if type(message) is UserMessage:
+            groups.append([])
+        elif not groups:
+            groups.append([UserMessage("(The conversation begins.)")])
+        groups[-1].append(message)
+    return [Exchange.of(group) for group in groups]

@@ -28,8 +28,8 @@ class HttpRequest(Struct, frozen=True):
 
 class HttpResponse(Struct, frozen=True):
     status: int
-    body: bytes | AsyncIterator[bytes] = b""
-    """A handler may give an iterator, to stream."""
+    body: bytes | AsyncIterator[bytes] | Callable[[Callable[[bytes], Awaitable[None]]], Awaitable[None]] = b""
+    """To stream, give an iterator; or a function that is handed another to write with, which may open nurseries."""
     headers: Mapping[str, str] = {}
 
 

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from sixgate.gateway.pipeline.models import Tally
+
 SILENCE = "NO_REPLY"
 """What a model answers, to an unprompted message, for nothing to be sent."""
 
@@ -62,8 +64,10 @@ class Incoming(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Said in a group, and not to the bot: it joins the conversation and gets no reply."""
     unprompted: bool = False
     """Sent on the sender's behalf, by a schedule say. It has a turn to itself, which may end in `SILENCE`."""
+    awaited: bool = False
+    """A program waits on it: it is told at once if it is not queued, may offer it again, and hears if it is stopped."""
     agent: str = ""
-    """Who is to answer, in place of the session's agent."""
+    """The agent or other delegate that is to answer, in place of the session's agent."""
     system: str = ""
     """Added to the agent's prompt for this turn."""
     problem: str = ""
@@ -110,3 +114,5 @@ class Outgoing(Struct, frozen=True, kw_only=True):
     buttons: tuple[Button, ...] = ()
     """Only the gateway adds these, and the text names their commands too, so a channel may leave them out."""
     files: tuple[File, ...] = ()
+    tally: Tally | None = None
+    """For a message that is `awaited`."""

@@ -20,10 +20,20 @@ def sixgate_defaults() -> Mapping[str, Any]:
 
 @hookimpl
 def sixgate_cli() -> Iterable[CliCommand]:
-    return [CliCommand("chat", "talk to the agent in this terminal", _chat, _add_arguments)]
+    return [
+        CliCommand("chat", "talk to the agent in this terminal", _chat, _chat_arguments),
+        CliCommand("send", "send one message to an agent, a workflow or a team", _chat, _send_arguments),
+    ]
 
 
-def _add_arguments(parser: argparse.ArgumentParser) -> None:
+def _send_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("message", metavar="TEXT", help="`-` reads standard input")
+    parser.add_argument("--agent", metavar="NAME", default="", help="an agent, a workflow or a team")
+    parser.add_argument("--session", metavar="NAME", default="default", help="the conversation to start or continue")
+
+
+def _chat_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(agent="")
     parser.add_argument("-m", "--message", metavar="TEXT", help="print one reply and exit; `-` reads standard input")
     parser.add_argument("--session", metavar="NAME", default="default", help="the conversation to start or continue")
 

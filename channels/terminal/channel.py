@@ -142,7 +142,9 @@ class TerminalChannel(Channel[str]):
 
     async def _accept(self, room: Room, say: Say) -> None:
         session = room.session
-        message = Incoming(id=say.id, session=session, sender=SENDER, text=say.text, sent_at=self._host.now())
+        message = Incoming(
+            id=say.id, session=session, sender=SENDER, text=say.text, agent=say.agent, sent_at=self._host.now()
+        )
         async with self._accepting:
             await self._listening.wait()
             try:

@@ -13,6 +13,7 @@ class Say(Struct, tag=True):
 
     id: str
     text: str
+    agent: str = ""
 
 
 class Hello(Struct):

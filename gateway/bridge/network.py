@@ -41,6 +41,7 @@ class Network:
                 with trio.CancelScope(shield=True):
                     for pool in self._pools:
                         await self.bridge.call(pool.close)
+                self._pools.clear()
 
     def new_pool(self, connections: int) -> "Pool":
         from sixgate.gateway.bridge.client import Pool
@@ -52,10 +53,14 @@ class Network:
 class Client:
     def __init__(self, network: Network, connections: int) -> None:
         self._network, self._connections = network, connections
+        self._made: tuple[Bridge, Pool] | None = None
 
-    @functools.cached_property
+    @property
     def _pool(self) -> "Pool":
-        return self._network.new_pool(self._connections)
+        """Made anew if the network has been opened again."""
+        if self._made is None or self._made[0] is not self._network.bridge:
+            self._made = self._network.bridge, self._network.new_pool(self._connections)
+        return self._made[1]
 
     async def fetch(self, request: HttpRequest, *, seconds: float, max_bytes: int = MAX_BODY_BYTES) -> Fetched:
         return await self._network.bridge.call(functools.partial(self._pool.fetch, request, seconds, max_bytes))

@@ -17,6 +17,8 @@ from sixgate.gateway.http import Handler, HttpRequest, HttpResponse
 log = logging.getLogger(__name__)
 
 _BODY_SECONDS = 60
+# aiohttp logs each malformed request with the offending line, which anyone can cause and which may hold a key.
+_UNHEARD = logging.Logger("aiohttp.server", logging.CRITICAL)
 
 
 @asynccontextmanager
@@ -35,7 +37,7 @@ async def listen(bridge: Bridge, host: str, port: int, handler: Handler, max_byt
             raise
 
     async def start() -> web.ServerRunner:
-        server = web.Server(receive, handler_cancellation=True, access_log=None)
+        server = web.Server(receive, handler_cancellation=True, access_log=None, logger=_UNHEARD)
         runner = web.ServerRunner(server, shutdown_timeout=0.1)
         await runner.setup()
         await web.TCPSite(runner, host, port, backlog=1024).start()
@@ -76,9 +78,9 @@ class _Exchange:
                 response = await self._write(
                     await handler(HttpRequest(raw.method, raw.raw_path, raw.headers, self._body))
                 )
-            except ConnectionError:
+            except* ConnectionError:
                 pass
-            except Exception:
+            except* Exception:
                 log.exception("%s %s failed", raw.method, raw.path)
         self._bridge.to_asyncio.post(partial(self._deliver, response))
 
@@ -90,10 +92,20 @@ class _Exchange:
         if isinstance(answer.body, bytes):
             return web.Response(status=answer.status, body=answer.body, headers=answer.headers)
         response = web.StreamResponse(status=answer.status, headers=answer.headers)
-        await self._bridge.call(partial(response.prepare, self._request))
+
+        async def write(chunk: bytes) -> None:
+            async def there() -> None:
+                await response.prepare(self._request)  # the first time
+                await response.write(chunk)
+
+            await self._bridge.call(there)
+
         try:
-            async for chunk in answer.body:
-                await self._bridge.call(partial(response.write, chunk))
+            if callable(answer.body):
+                await answer.body(write)
+            else:
+                async for chunk in answer.body:
+                    await write(chunk)
         except Exception:
             # The status has gone out, so only a broken connection can tell the client that the body is incomplete.
             if transport := self._request.transport:

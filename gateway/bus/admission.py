@@ -2,6 +2,7 @@
 
 import logging
 from collections import OrderedDict
+from math import inf
 
 import trio
 from msgspec import structs
@@ -14,7 +15,8 @@ from sixgate.gateway.bus.outbox import Outbox
 from sixgate.gateway.errors import Refused
 from sixgate.gateway.extend.host import Host
 from sixgate.gateway.messages import Incoming, Outgoing
-from sixgate.gateway.store.inbox import Admitted, Kind
+from sixgate.gateway.store import inbox
+from sixgate.gateway.store.inbox import Admitted, Fate, Kind
 from sixgate.gateway.text import valid_unicode
 
 log = logging.getLogger(__name__)
@@ -36,11 +38,11 @@ class Admission:
         try:
             rights = await self._host.people.permissions.resolve(message.sender, message.session, message.private)
             if rights is None:
-                if not (message.overheard or message.unprompted):
+                if not (message.overheard or message.unprompted or message.awaited):
                     await self._turn_away(message)
                 return None
         except Refused as refusal:
-            if self._first_lately(f"unchecked {message.sender}") and message.private:
+            if message.private and not message.awaited and self._first_lately(f"unchecked {message.sender}"):
                 self._tell(message, str(refusal))
             return None
         if not (message.text.isascii() and message.sender_name.isascii() and message.quote.isascii()):
@@ -87,6 +89,25 @@ class Admission:
             return False
         recent[what] = now
         return True
+
+
+class NotAdmitted(Refused):
+    def __init__(self, fate: Fate, text: str) -> None:
+        super().__init__(text)
+        self.fate = fate
+
+
+async def admit_unstored(host: Host, message: Incoming) -> Rights:
+    """The same checks, for a message that takes no lane. Raises `NotAdmitted`."""
+    rights = await host.people.permissions.resolve(message.sender, message.session, message.private)
+    if rights is None:
+        raise NotAdmitted("not let in", f"{message.sender} is not in [permissions].")
+    limit = rights.messages_per_minute
+    if limit < inf and not await host.store.run(inbox.within_rate, message.sender, limit, host.now()):
+        raise NotAdmitted("too fast", f"You are over your limit of {limit:g} messages a minute.")
+    if refusal := refusal_of(host, message, rights):
+        raise NotAdmitted("refused", refusal)
+    return rights
 
 
 def refusal_of(host: Host, message: Incoming, rights: Rights) -> str:

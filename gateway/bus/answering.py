@@ -13,16 +13,16 @@ from sixgate.gateway.bus.previews import Previews, TurnPreview
 from sixgate.gateway.bus.reading import Reader, joined, overhear
 from sixgate.gateway.bus.replies import explained, reply_to
 from sixgate.gateway.bus.shared import Shared
-from sixgate.gateway.errors import ModelError, Refused, first_error
+from sixgate.gateway.errors import Refused, first_error
 from sixgate.gateway.extend.channel import Channel
-from sixgate.gateway.history import AssistantMessage, Conversation, Exchange, UserMessage
+from sixgate.gateway.history import Conversation, UserMessage
 from sixgate.gateway.messages import SILENCE, Incoming, ReplyKind
-from sixgate.gateway.pipeline.values import Outcome, TurnRecord
+from sixgate.gateway.pipeline.values import TurnRecord
 from sixgate.gateway.store import conversations, records
+from sixgate.gateway.store.inbox import STOPPED
 from sixgate.gateway.store.outbox import Delivery, Reply
 from sixgate.gateway.store.turns import SUSPECT_AFTER, Claim, Ending, LeaseLost
 from sixgate.gateway.turn.draft import Draft
-from sixgate.gateway.turn.loop import run_turn
 from sixgate.gateway.turn.state import Turn
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ class Answering:
         self._turn: Turn | None = None
         """Set once a model is to be asked."""
         self._preview: TurnPreview | None = None
-        self._poisoned = False
+        self._failure: Exception | None = None
 
     def stop(self) -> None:
         self._scope.cancel()
@@ -63,13 +63,14 @@ class Answering:
             if not isinstance(error, Exception):  # a shutdown, where a fault of ours would count as a crash
                 await self._journal.release()
             raise
-        if outcomes := self._outcomes():
-            self._shared.reviews.start(self.lease, outcomes)
+        if self._turn:
+            self._shared.host.reviews.start(self._turn.answered_by(), self.lease)
         return delivery
 
     async def _reply(self, stop_earlier: StopEarlier) -> Reply | None:
         shared, claim, message = self._shared, self._claim, self._message
         kind: ReplyKind = "answer"
+        began = trio.current_time()
         try:
             if claim.crashes > SUSPECT_AFTER:
                 log.error("%s: setting aside a message that was present at %d crashes", message.session, claim.crashes)
@@ -82,18 +83,23 @@ class Answering:
         except Exception as error:
             if isinstance(lost := first_error(error), LeaseLost):
                 raise lost from None
-            self._poisoned = isinstance(error, ModelError) and error.fault in ("rejected", "overflow")
+            self._failure = error
             kind, text = "failure", explained(error, message)
             if self._turn:
                 self._turn.failure = text
         if message.unprompted and text.strip("*`. \n") == SILENCE:
             return None
         reply = reply_to(shared.host, claim.messages, text, kind, self.lease.turn if self._turn else None)
-        return structs.replace(reply, files=tuple(self._turn.files)) if self._turn and self._turn.files else reply
+        if self._turn and (self._turn.files or message.awaited):
+            tally = self._turn.tally(trio.current_time() - began) if message.awaited else None
+            return structs.replace(reply, files=tuple(self._turn.files), tally=tally)
+        return reply
 
     def _in_place_of_preview(self, reply: Reply | None) -> Reply | None:
         """A preview never stays as it is: that of a stopped turn ends as what had been said."""
         shown_as = self._preview.shown_as if self._preview else self._claim.preview
+        if reply is None and self._message.awaited:
+            return reply_to(self._shared.host, self._claim.messages, STOPPED, "failure")
         if not shown_as:
             return reply
         said = self._preview.text if self._preview else ""
@@ -103,7 +109,7 @@ class Answering:
     def _new_turn(self, rights: Rights) -> Turn:
         host, message, conversation = self._shared.host, self._message, self._conversation
         agent = host.agents.get(message.agent or conversation.choices.get("agent", ""))
-        if message.agent and agent is None:
+        if message.agent and agent is None and message.agent not in host.delegates:
             raise Refused(f"There is no agent `{message.agent}`.")
         if agent is None or not (message.agent or rights.agents.permits(agent.name)):
             agent = host.agents[host.people.permissions.agent_for(message.session)]
@@ -118,7 +124,7 @@ class Answering:
         async with self._previews.showing(self._preview):
             reader = Reader(host.engine, self._channel, turn)
             await reader.read(opens_session=self.lease.turn == 1)
-            return "\n\n".join([*reader.remarks, await run_turn(host.engine, turn)])
+            return "\n\n".join([*reader.remarks, await host.answer(turn)])
 
     async def _command(self, turn: Turn, stop_earlier: StopEarlier) -> tuple[ReplyKind, str]:
         call = Call(
@@ -130,6 +136,9 @@ class Answering:
             in_lane=turn,
         )
         text = await call.run()
+        if call.handed_on:
+            turn.origin = call.handed_on
+            return "answer", await self._converse(turn)
         return ("answer", await self._retry(turn, call.to_retry)) if call.to_retry else ("notice", text)
 
     async def _retry(self, turn: Turn, earlier: records.Found) -> str:
@@ -149,12 +158,12 @@ class Answering:
 
     def _ending(self, reply: Reply | None) -> Ending:
         now, conversation, record = self._shared.host.now(), self._conversation, None
-        if exchange := self._worth_keeping(stopped=self._scope.cancelled_caught, now=now):
+        if exchange := self._turn.worth_keeping(now, self._failure) if self._turn else None:
             conversation.exchanges.append(exchange)
         if turn := self._turn:
             bare = [
                 structs.replace(o, question="" if o.question == turn.text else o.question, answer="")
-                for o in self._outcomes()
+                for o in turn.answered_by()
             ]
             record = TurnRecord(turn.text, bare)
         return Ending(
@@ -167,24 +176,6 @@ class Answering:
             record=record,
             set_aside=self._claim.crashes > SUSPECT_AFTER,
         )
-
-    def _worth_keeping(self, stopped: bool, now: float) -> Exchange | None:
-        """A turn that ends early keeps its tool calls, which had effects, and what it had said when it was stopped.
-
-        Nothing is kept of a request that the provider refused, as it would refuse every later one too.
-        """
-        if self._turn is None or self._poisoned:
-            return None
-        stopped_at = [AssistantMessage(self._turn.draft.unfinished)] if stopped else []
-        exchange = Exchange.of(self._turn.messages + stopped_at, self._message.sender, now)
-        return exchange if len(exchange.messages) > 1 else None
-
-    def _outcomes(self) -> list[Outcome]:
-        """Those in which a model had its say, ending with the one that the turn's own agent was left with."""
-        if self._turn is None:
-            return []
-        last = self._turn.outcome
-        return sorted((o for o in self._turn.outcomes if o.rounds or o.fault), key=lambda outcome: outcome is last)
 
 
 async def run_immediate(shared: Shared, session: int, message: Incoming, stop_earlier: StopEarlier) -> Reply:

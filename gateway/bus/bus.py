@@ -15,6 +15,7 @@ from sixgate.gateway.errors import Refused
 from sixgate.gateway.extend.channel import Channel
 from sixgate.gateway.messages import Incoming, SessionKey
 from sixgate.gateway.store import inbox, outbox, records
+from sixgate.gateway.store.inbox import Receipt
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ class Bus:
         self.outbox = Outbox(shared, channel)
         self.lanes = Lanes(shared, channel, self.outbox)
         self._admission = Admission(shared.host, self.outbox)
-        self._host, self._reviews = shared.host, shared.reviews
+        self._host = shared.host
 
     async def recover(self) -> None:
         """Pick up what an earlier run left unanswered or undelivered."""
@@ -45,18 +46,18 @@ class Bus:
     async def accept(self, messages: Sequence[Incoming]) -> None:
         await self.take(messages)
 
-    async def take(self, messages: Sequence[Incoming]) -> list[inbox.Fate]:
+    async def take(self, messages: Sequence[Incoming]) -> list[Receipt]:
         """What became of each."""
         await trio.lowlevel.checkpoint_if_cancelled()
         host = self._host
         batch = [admitted for message in messages if (admitted := await self._admission.admit(message))]
-        fates: dict[str, inbox.Fate] = {admitted.message.id: "repeat" for admitted in batch}
+        receipts = {admitted.message.id: Receipt("repeat") for admitted in batch}
         if batch:
             queue_size = host.config.gateway.queue_size
             for accepted in await host.store.run(inbox.accept, self.identity, batch, queue_size, host.now(), sync=True):
-                fates[accepted.admitted.message.id] = accepted.fate
+                receipts[accepted.admitted.message.id] = Receipt(accepted.fate, accepted.session, accepted.seq)
                 self._dispatch(accepted)
-        return [fates.get(message.id, "not let in") for message in messages]
+        return [receipts.get(message.id) or Receipt("not let in") for message in messages]
 
     def _dispatch(self, accepted: inbox.Accepted) -> None:
         message = accepted.admitted.message
@@ -74,7 +75,7 @@ class Bus:
             if await host.people.permissions.resolve(sender, session, private) and (
                 found := await host.store.run(records.find_shown, self.identity, session.chat, shown_as)
             ):
-                await self._reviews.rate(found, sender, good)
+                await host.reviews.rate(found, sender, good)
 
     async def has_addressed(self, session: SessionKey, sender: str) -> bool:
         return await self._host.store.run(inbox.has_addressed, self.identity, session, sender)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 import trio
+from msgspec import structs
 
 from sixgate.gateway.access.rights import Rights
 from sixgate.gateway.bus.shared import Shared
@@ -39,6 +40,7 @@ class Call:
     stop_earlier: StopEarlier
     in_lane: Turn | None = None
     to_retry: records.Found | None = None
+    handed_on: Incoming | None = None
 
     async def run(self) -> str:
         name = command_name(self.message.text) or ""
@@ -82,12 +84,15 @@ class Call:
 
     async def rate(self, *, good: bool) -> bool:
         found = await self._meant_turn()
-        return found is not None and await self.shared.reviews.rate(found, self.message.sender, good)
+        return found is not None and await self.shared.host.reviews.rate(found, self.message.sender, good)
 
     async def retry(self) -> bool:
         self.turn()
         self.to_retry = await self.shared.host.store.run(records.find_latest, self.session, None, "")
         return self.to_retry is not None
+
+    def hand_on(self, delegate: str, text: str) -> None:
+        self.handed_on = structs.replace(self.turn().origin, agent=delegate, text=text)
 
     async def decide(self, code: str, *, approved: bool) -> str:
         return await self.shared.approvals.decide(self.session, self.message, self.rights, code, approved)

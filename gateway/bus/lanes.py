@@ -56,7 +56,7 @@ class Lanes:
     def run_immediate(self, session: int, seq: int, message: Incoming) -> None:
         async def run() -> None:
             try:
-                reply = await run_immediate(self._shared, session, message, partial(self._stop, session, seq))
+                reply = await run_immediate(self._shared, session, message, partial(self.stop, session, 0, seq))
                 delivery = await self._store.persist(inbox.answer_immediate, session, seq, reply, sync=True)
                 self._outbox.wake(session, message.session, delivery)
             except Exception:
@@ -65,8 +65,8 @@ class Lanes:
         if not self._shared.draining:
             self._shared.turns.start_soon(run)
 
-    async def _stop(self, session: int, before: int, sender: str | None) -> int:
-        count, turn = await self._store.persist(inbox.stop, session, before, sender)
+    async def stop(self, session: int, since: int, before: int, sender: str | None) -> int:
+        count, turn = await self._store.persist(inbox.stop, session, since, before, sender)
         if turn is not None and (lane := self._lanes.get(session)):
             lane.stopped_turn = turn
             if lane.running and lane.running.lease.turn == turn:
@@ -112,7 +112,7 @@ class Lanes:
         if claim.stopped or lane.stopped_turn == claim.lease.turn:
             lane.running.stop()
         try:
-            if delivery := await lane.running.run(partial(self._stop, lane.session, claim.lease.turn)):
+            if delivery := await lane.running.run(partial(self.stop, lane.session, 0, claim.lease.turn)):
                 self._outbox.wake(lane.session, lane.key, delivery)
             shared.cache.put(lane.session, claim.lease.epoch, conversation)
         except turns.LeaseLost:  # its history was changed under it, so it starts again from the store

@@ -40,10 +40,20 @@ class Post:
         """Today's name for a bot, if it is connected."""
         return next((bus.name for bus in self.buses.values() if bus.identity == identity), None)
 
-    async def submit(self, message: Incoming) -> inbox.Fate:
+    async def submit(self, message: Incoming) -> inbox.Receipt:
         """Hand in a message as its channel would: durably, once for each id, and on its sender's present rights."""
-        [fate] = await self._bus(message.session.channel).take([message])
-        return fate
+        [receipt] = await self._bus(message.session.channel).take([message])
+        return receipt
+
+    async def withdraw(self, message: Incoming, receipt: inbox.Receipt) -> None:
+        """Stop one message, whether it waits or is being answered."""
+        bus = self._bus(message.session.channel)
+        await bus.lanes.stop(receipt.session, receipt.seq, receipt.seq + 1, None)
+        bus.outbox.wake(receipt.session, message.session)
+
+    async def has_taken(self, channel: str, id: str) -> bool:
+        """Whether a message of this id came in during the last three days."""
+        return await self._host.store.run(inbox.was_seen, self.identity(channel), id)
 
     async def tell(self, key: SessionKey, text: str, *, once: str, buttons: Sequence[Button] = ()) -> None:
         """Send a notice, unless this session has had the one called `once`, even in an earlier run."""

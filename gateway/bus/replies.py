@@ -11,7 +11,7 @@ from sixgate.gateway.text import valid_unicode
 
 log = logging.getLogger(__name__)
 
-_FAULTS: dict[ModelFault, str] = {
+FAULTS: dict[ModelFault, str] = {
     "unavailable": "I could not reach the model. Please try again shortly.",
     "rate_limit": "The model is busy right now. Please try again shortly.",
     "timeout": "The model took too long to answer. Please try again.",
@@ -32,7 +32,7 @@ def explained(group: Exception, message: Incoming) -> str:
     """A plain sentence for the sender. The details go to the log, as they may hold what a user should not see."""
     error = first_error(group)
     if isinstance(error, ModelError):
-        return _FAULTS[error.fault]
+        return FAULTS[error.fault]
     if isinstance(error, Refused):
         log.info("%s: refused %s: %s", message.session, message.sender, error)
         return str(error)

@@ -2,16 +2,19 @@
 
 import contextlib
 import logging
+from typing import TYPE_CHECKING
 
 import trio
 from msgspec import structs
 
 from sixgate.gateway.errors import StoreError
-from sixgate.gateway.extend.host import Host
 from sixgate.gateway.pipeline.profile import Stages
 from sixgate.gateway.pipeline.values import Outcome, Score
 from sixgate.gateway.store import records
 from sixgate.gateway.store.turns import Lease
+
+if TYPE_CHECKING:
+    from sixgate.gateway.extend.host import Host
 
 log = logging.getLogger(__name__)
 
@@ -20,18 +23,20 @@ _SECONDS = 120
 
 
 class Reviews:
-    def __init__(self, host: Host, nursery: trio.Nursery) -> None:
-        self._host, self._nursery = host, nursery
+    def __init__(self, host: "Host") -> None:
+        self._host = host
+        self.nursery: trio.Nursery | None = None
+        """Set while the gateway runs."""
         self._running = 0
 
-    def start(self, lease: Lease, outcomes: list[Outcome]) -> None:
+    def start(self, outcomes: list[Outcome], lease: Lease | None = None) -> None:
+        if not (outcomes and self.nursery):
+            return
         if self._running < _MOST_AT_ONCE:
             self._running += 1
-            self._nursery.start_soon(self._review, lease, outcomes, name="review")
+            self.nursery.start_soon(self._review, lease, outcomes, name="review")
         else:
-            log.warning(
-                "scorers or learners have fallen behind, so turn %s.%s is not reviewed", lease.session, lease.turn
-            )
+            log.warning("scorers or learners have fallen behind, so turn %s is not reviewed", outcomes[0].turn)
 
     async def rate(self, turn: records.Found, voter: str, good: bool) -> bool:
         """Whether the vote counted."""
@@ -44,12 +49,12 @@ class Reviews:
             await self._learn(outcome, Score(float(good), "rated by a user", "user", voter))
         return True
 
-    async def _review(self, lease: Lease, outcomes: list[Outcome]) -> None:
+    async def _review(self, lease: Lease | None, outcomes: list[Outcome]) -> None:
         score = None
-        for outcome in outcomes:
+        for outcome in (outcome for outcome in outcomes if outcome.agent in self._host.agents):
             score = await self._score(outcome)
             await self._learn(outcome, score)
-        if score:
+        if score and lease:
             with contextlib.suppress(StoreError):
                 await self._host.store.run(records.set_score, lease.session, lease.turn, score)
         self._running -= 1

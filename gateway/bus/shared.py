@@ -11,7 +11,6 @@ from sixgate.gateway.history import Conversation, UserMessage
 
 if TYPE_CHECKING:
     from sixgate.gateway.bus.approvals import Approvals
-    from sixgate.gateway.bus.reviews import Reviews
 
 _CACHED_TOKENS = 2_000_000
 _FEWEST_IMAGE_TOKENS = 500  # a smaller exchange has no image, and is not looked into
@@ -56,7 +55,6 @@ class Shared:
     turns: trio.Nursery
     deliveries: trio.Nursery
     approvals: "Approvals"
-    reviews: "Reviews"
     cache: ConversationCache = field(default_factory=ConversationCache)
     suspects: trio.Lock = field(default_factory=trio.Lock)
     """Held while a message that keeps being present at crashes is tried."""

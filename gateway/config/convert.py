@@ -37,7 +37,7 @@ class Converter:
             items = as_table(value, key).items()
             return {name: self.convert(item, arguments[1], child_key(key, name)) for name, item in items}
         if origin is list or (origin is tuple and arguments[-1] is ...):
-            listed = value if isinstance(value, list) else [] if value is None else [value]
+            listed = value if isinstance(value, list | tuple) else [] if value is None else [value]
             return origin(self.convert(item, arguments[0], f"{key}[{index}]") for index, item in enumerate(listed))
         if base is Path:
             return self._folder / Path(self.convert(value, str, key)).expanduser()

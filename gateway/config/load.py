@@ -122,10 +122,11 @@ class Config:
             raise
 
     def _layered(self, table: Mapping[str, Any], starter: bool) -> files.Table:
+        written = files.with_overrides(files.expanded(table, self.environ), self.environ)
         defaults: files.Table = {}
-        for _, offered in self.registry.call("sixgate_defaults", starter=starter):
+        for _, offered in self.registry.call("sixgate_defaults", starter=starter, written=written):
             defaults = files.merged(defaults, offered)
-        return files.with_overrides(files.merged(defaults, files.expanded(table, self.environ)), self.environ)
+        return files.merged(defaults, written)
 
     def _read(self, table: files.Table) -> None:
         kinds, roles = dict(_SECTIONS), {role.section: name for name, role in ROLES.items()}

@@ -1,5 +1,6 @@
 """The gateway's own settings, and the base for a plugin's."""
 
+import re
 from math import inf
 from pathlib import Path
 from typing import Annotated, Literal
@@ -48,6 +49,8 @@ class HttpSettings(Settings, frozen=True):
     """The caller with the key `NAME` is the sender `http:NAME`."""
 
     def __post_init__(self) -> None:
+        for name in (name for name in self.keys if not re.fullmatch(r"[\w.-]{1,64}", name)):
+            raise ValueError(f"in `keys`, a name is up to 64 letters, digits, `_`, `-` and `.`, which `{name}` is not")
         if len(set(self.keys.values())) < len(self.keys):
             raise ValueError("two of the `keys` are the same, so their callers could not be told apart")
 
@@ -98,6 +101,8 @@ class Inference(Settings, frozen=True):
     top_p: Annotated[float, Meta(gt=0, le=1)] | None = None
     stop: tuple[str, ...] = ()
     reasoning_effort: str | None = None
+    template: str | None = None
+    """A Jinja chat template, for a provider of the kind `completion`."""
 
 
 class Budget(Settings, frozen=True):
@@ -147,9 +152,15 @@ class TaskSettings(Settings, frozen=True):
 class AgentSettings(Budget, frozen=True, kw_only=True):
     model: str
     fallbacks: tuple[str, ...] = ()
+    name: str = ""
     description: str = ""
+    tags: tuple[str, ...] = ()
+    metadata: dict[str, str] = {}
+    expertise: str = ""
+    personality: str = ""
     prompt: str = ""
     prompt_file: Path | None = None
+    context_tokens: Count | None = None
     output_tokens: Count = 8192
     inference: Inference = Inference()
     max_rounds: Count = 50

@@ -11,7 +11,6 @@ import trio
 
 from sixgate.gateway.bridge.network import Network
 from sixgate.gateway.bus.approvals import Approvals
-from sixgate.gateway.bus.reviews import Reviews
 from sixgate.gateway.bus.shared import Shared
 from sixgate.gateway.config.load import Config
 from sixgate.gateway.control import serve_control
@@ -82,8 +81,9 @@ class Gateway:
                         )
                     )
                 async with trio.open_nursery() as services:
-                    for name, service in self.wiring.services:
+                    for name, service in self.wiring.services():
                         await services.start(supervise_service, name, service, self.host.events)
+                    self.host.running = True
                     await self._serve(services, task_status)
                     services.cancel_scope.cancel()
 
@@ -109,6 +109,7 @@ class Gateway:
         async with host.store.opened(), trio.open_nursery() as nursery:
             await host.store.run(ledger.settle_abandoned)
             await host.people.load()
+            await host.profiles.load()
             await nursery.start(serve_control, host.config.data_dir, host.controls)
             yield
             nursery.cancel_scope.cancel()
@@ -120,14 +121,8 @@ class Gateway:
         async with trio.open_nursery() as deliveries:
             with self._grace:
                 async with trio.open_nursery() as turns:
-                    approvals, reviews = Approvals(host), Reviews(host, deliveries)
-                    shared = Shared(
-                        host=host,
-                        turns=turns,
-                        deliveries=deliveries,
-                        approvals=approvals,
-                        reviews=reviews,
-                    )
+                    host.reviews.nursery = deliveries
+                    shared = Shared(host=host, turns=turns, deliveries=deliveries, approvals=Approvals(host))
                     try:
                         async with trio.open_nursery() as intake:
                             for channel in self._channels:
@@ -141,6 +136,7 @@ class Gateway:
                     self._grace.relative_deadline = host.config.gateway.grace_seconds
             if self._grace.cancelled_caught:
                 log.info("unfinished turns will resume at the next start")
+            host.reviews.nursery, host.running = None, False
             for bus in buses.values():
                 bus.outbox.close()
             deliveries.cancel_scope.relative_deadline = FLUSH_SECONDS

@@ -8,82 +8,49 @@ from sixgate.gateway.access.people import People
 from sixgate.gateway.access.permissions import Membership, Permissions
 from sixgate.gateway.access.roster import Roster
 from sixgate.gateway.cli.remote import ENDPOINT, serve_admin
-from sixgate.gateway.config.files import child_key, read_text
-from sixgate.gateway.config.settings import AUTO, AgentSettings, ModelFacts, TaskSettings
+from sixgate.gateway.config.files import child_key
 from sixgate.gateway.errors import ConfigError
 from sixgate.gateway.extend.host import Host
 from sixgate.gateway.extend.parts import Service
 from sixgate.gateway.extend.registry import PluginError
-from sixgate.gateway.pipeline.profile import Profile, Provider, Stages
-from sixgate.gateway.pipeline.stages import DescribesModels
-from sixgate.gateway.text import suggestion
 from sixgate.gateway.turn.engine import Engine
 
 
 class Wiring:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, *, needs_default: bool = True) -> None:
         self._host, self._config, self._registry = host, host.config, host.config.registry
         with self._config.blamed():
-            providers = self._providers()
-            self._agents()
+            self._providers()
+            self._agents(needs_default)
             host.channels |= {name: host.component("channel", name) for name in self._config.components["channel"]}
             self._delegates()
             self._people()
-            self._engine(providers)
+            self._engine()
             host.commands |= {
                 name: offer.value for name, offer in self._registry.named("sixgate_commands", host=host).items()
             }
             host.sessions.forgetters += self._registry.listed("sixgate_forgetters", host=host)
             admin = {name: offer.value for name, offer in self._registry.named("sixgate_cli").items()}
             host.controls[ENDPOINT] = partial(serve_admin, host, admin)
-            self.services = self._services()
+            self._offered: list[Service] = [host.sessions, host.memory, host.profiles]
+            self._offered += self._registry.listed("sixgate_services", host=host)
             self._check_prices()
 
-    def _providers(self) -> dict[str, Provider]:
-        providers = {}
+    def _providers(self) -> None:
         for name, component in self._config.components["transport"].items():
-            providers[name] = Provider(self._host.component("transport", name), component.settings)
-            self._host.models.add_provider(name, partial(_facts, providers[name]))
+            self._host.add_provider(name, self._host.component("transport", name), component.settings)
         for model in self._config.models:
             with self._config.blamed(child_key("models", model)):
                 self._host.models.require(model)
-        return providers
 
-    def _agents(self) -> None:
-        if "default" not in self._config.agents:
+    def _agents(self, needs_default: bool) -> None:
+        if "default" not in self._config.agents and needs_default:
             raise ConfigError('missing; add [agents.default] with `model = "provider/model"`', key="agents.default")
         for name, settings in self._config.agents.items():
-            key = child_key("agents", name)
-            with self._config.blamed(f"{key}.prompt_file"):
-                prompt = read_text(settings.prompt_file) if settings.prompt_file else settings.prompt
-            classifier = self._stage("classifier", settings.classifier, key)
-            known = getattr(classifier, "tasks", settings.tasks)
-            for task in settings.tasks.keys() - known:
-                raise ConfigError(
-                    f"the classifier knows no such task; {suggestion(task, known)}", key=child_key(f"{key}.tasks", task)
-                )
-            strategy = self._stage("strategy", settings.strategy, key)
-            usual = self._stages(settings, TaskSettings(), key)
-            by_task = {
-                task: self._stages(settings, own, child_key(f"{key}.tasks", task))
-                for task, own in settings.tasks.items()
-            }
-            self._host.agents[name] = Profile(name, settings, prompt.strip(), classifier, strategy, usual, by_task)
-
-    def _stages(self, agent: AgentSettings, task: TaskSettings, key: str) -> Stages:
-        chosen = agent.for_task(task)
-        for setting, models in (("model", {chosen.model} - {AUTO}), ("fallbacks", chosen.fallbacks)):
-            with self._config.blamed(f"{key}.{setting}"):
-                for model in models:
-                    self._host.models.require(model)
-        stages = (
-            self._stage(role, getattr(chosen, role), key) for role in ("router", "assembler", "scorer", "learner")
-        )
-        return Stages(chosen.model, chosen.fallbacks, *stages)
-
-    def _stage(self, role: str, name: str, key: str) -> Any:
-        with self._config.blamed(f"{key}.{role}"):
-            return self._host.component(role, name)
+            self._host.agents[name] = self._host.profiles.build(name, settings)
+        for role, components in self._config.components.items():
+            for name in list(components) if role != "channel" else ():
+                self._host.component(role, name)
 
     def _delegates(self) -> None:
         for name, (plugin, delegate) in self._registry.named("sixgate_delegates", host=self._host).items():
@@ -104,7 +71,7 @@ class Wiring:
                 raise ConfigError("only an agent can answer here; use a delegation rule", key=f"{key}.agent")
         host.people = People(permissions, host.store, host.now)
 
-    def _engine(self, providers: dict[str, Provider]) -> None:
+    def _engine(self) -> None:
         host, config, listed = self._host, self._config, self._registry.listed
         for plugin, entries in self._registry.call("sixgate_tools", host=host):
             for entry in entries:
@@ -113,10 +80,9 @@ class Wiring:
                 except ValueError as error:
                     raise PluginError(plugin, str(error)) from None
         host.engine = Engine(
-            providers=providers,
+            providers=host.providers,
             models=host.models,
             strategies={name: host.component("strategy", name) for name in self._strategy_names()},
-            tools=host.tools,
             context=listed("sixgate_context", host=host),
             readers=listed("sixgate_readers", host=host),
             approvers=listed("sixgate_approvers", host=host),
@@ -132,14 +98,9 @@ class Wiring:
         """A session can switch to any that has a table or needs none."""
         return list({**self._config.components["strategy"], **self._registry.named("sixgate_strategies")})
 
-    def _services(self) -> list[tuple[str, Service]]:
-        offered: list[Service] = [
-            self._host.sessions,
-            self._host.memory,
-            *self._registry.listed("sixgate_services", host=self._host),
-        ]
-        services = [(key, built) for key, built in self._host.built.items() if isinstance(built, Service)]
-        return services + [(type(service).__name__, service) for service in offered]
+    def services(self) -> list[tuple[str, Service]]:
+        built = [(key, each) for key, each in self._host.built.items() if isinstance(each, Service)]
+        return built + [(type(service).__name__, service) for service in self._offered]
 
     def _check_prices(self) -> None:
         """A model without a price would count as free, and a cap on money would not hold."""
@@ -157,9 +118,3 @@ class Wiring:
                 table = child_key("models", model.id)
                 fix = f"add `price = {{ input = …, output = … }}` under [{table}], in dollars per million tokens"
                 raise ConfigError(f"{model.id} has no known price; {fix}", key=caps[0])
-
-
-def _facts(provider: Provider, name: str) -> list[ModelFacts]:
-    transport = provider.transport
-    described = [transport.describe(name)] if isinstance(transport, DescribesModels) else []
-    return [ModelFacts(context_tokens=provider.settings.context_tokens), *described]

@@ -83,8 +83,8 @@ def sixgate_sections() -> Mapping[str, Any]:
 
 
 @hookspec
-def sixgate_defaults(starter: bool) -> Mapping[str, Any]:
-    """Config that the operator's is laid over. `starter` is true for a chat with no config file at all."""
+def sixgate_defaults(starter: bool, written: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Config that the operator's, `written`, is laid over. `starter` is true for a chat with no config file."""
 
 
 @hookspec
@@ -100,6 +100,11 @@ def sixgate_approvers(host: "Host") -> Iterable[Approver]:
 @hookspec
 def sixgate_delegates(host: "Host") -> Iterable[Delegate]:
     """Targets for `delegate_task` beside the agents."""
+
+
+@hookspec
+def sixgate_workflow_steps(host: "Host") -> Mapping[str, Callable[[Mapping[str, Any]], Any]]:
+    """Functions of a workflow's state, async or not, by the name that a step's `call` gives."""
 
 
 @hookspec

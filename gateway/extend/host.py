@@ -1,23 +1,26 @@
 """What the gateway lends to plugins."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sixgate.gateway.access.people import People
 from sixgate.gateway.access.rights import UNLIMITED, Rights
+from sixgate.gateway.agents.profiles import Profiles
 from sixgate.gateway.bus.post import Post
+from sixgate.gateway.bus.reviews import Reviews
+from sixgate.gateway.config.settings import ProviderSettings
 from sixgate.gateway.control import ControlHandler
 from sixgate.gateway.errors import ConfigError, Refused
 from sixgate.gateway.events import Events
 from sixgate.gateway.extend.channel import Channel
-from sixgate.gateway.extend.parts import Command, Delegate
-from sixgate.gateway.history import Conversation, Exchange
+from sixgate.gateway.extend.parts import Command, Delegate, Service
+from sixgate.gateway.history import AssistantMessage, Conversation, Exchange, UserMessage
 from sixgate.gateway.http import Http
 from sixgate.gateway.memory.memory import Memory
 from sixgate.gateway.messages import Incoming, SessionKey
 from sixgate.gateway.pipeline.models import Catalog, Model, Usage
-from sixgate.gateway.pipeline.profile import Profile
+from sixgate.gateway.pipeline.profile import Profile, Provider
+from sixgate.gateway.pipeline.stages import Transport
 from sixgate.gateway.pipeline.values import Outcome
 from sixgate.gateway.routes import Routes
 from sixgate.gateway.sessions.sessions import Sessions
@@ -29,7 +32,7 @@ from sixgate.gateway.text import suggestion
 from sixgate.gateway.tools.toolbox import Toolbox
 from sixgate.gateway.turn.engine import Engine
 from sixgate.gateway.turn.generate import generate
-from sixgate.gateway.turn.loop import deeper, delegate
+from sixgate.gateway.turn.loop import delegate, delegate_to_other, run_turn
 from sixgate.gateway.turn.model_call import reserve
 from sixgate.gateway.turn.state import Turn
 
@@ -52,6 +55,7 @@ class Host:
         self.now = now
         """Unix time."""
         self.models = Catalog(config.models)
+        self.providers: dict[str, Provider] = {}
         self.spending = Spending(store, now)
         self.audit = Audit(store)
         self.memory = Memory(store, config.memory, now)
@@ -59,6 +63,8 @@ class Host:
         self.events = Events()
         self.tools = Toolbox()
         self.agents: dict[str, Profile] = {}
+        self.profiles = Profiles(self)
+        self.reviews = Reviews(self)
         self.delegates: dict[str, Delegate] = {}
         self.channels: dict[str, Channel[Any]] = {}
         self.post = Post(self)
@@ -71,11 +77,16 @@ class Host:
         """Endpoints of the private socket, by name. Add one at start, and reach it with `connect_to_daemon`."""
         self.built: dict[str, Any] = {}
         """Every stage, provider and channel, by its key in the config."""
+        self.running = False
         self._building: set[str] = set()
 
     def section(self, name: str, kind: type[T]) -> T:
         """A section that was declared in `sixgate_sections`, with its defaults if the config leaves it out."""
         return self.config.section(name, kind)
+
+    def add_provider(self, name: str, transport: Transport, settings: ProviderSettings) -> None:
+        self.providers[name] = Provider(transport, settings)
+        self.models.add_provider(name, self.providers[name].facts)
 
     def component(self, role: str, name: str) -> Any:
         """The one object for a stage or strategy that the config can name, for a factory that wraps another."""
@@ -84,7 +95,13 @@ class Host:
             if component.key in self._building:
                 raise ConfigError("it wraps itself", key=component.key)
             self._building.add(component.key)
-            self.built[component.key] = component.build(self)
+            try:
+                built = component.build(self)
+            finally:
+                self._building.remove(component.key)
+            if self.running and isinstance(built, Service):
+                raise ConfigError(f"it has to be started with the gateway; add [{component.key}] to the config")
+            self.built[component.key] = built
         return self.built[component.key]
 
     async def delegate(self, turn: Turn, agent: str, task: str) -> str:
@@ -93,7 +110,32 @@ class Host:
             raise Refused(f"There is no agent `{agent}` to delegate to; {suggestion(agent, targets)}")
         if agent in self.agents:
             return await delegate(self.engine, turn, self.agents[agent], task)
-        return await self.delegates[agent].run(dataclasses.replace(turn, callers=deeper(turn, agent)), task)
+        return await delegate_to_other(turn, self.delegates[agent], task)
+
+    async def answer(self, turn: Turn) -> str:
+        """Run a turn, by its agent or by the delegate that its message names. Raises `Refused` or `ModelError`."""
+        if turn.origin.agent not in self.delegates:
+            return await run_turn(self.engine, turn)
+        turn.messages.append(UserMessage(turn.text, images=turn.images))
+        turn.draft.settle(answer := await self.delegate(turn, turn.origin.agent, turn.text))
+        turn.messages.append(AssistantMessage(answer))
+        return answer
+
+    async def answer_unstored(self, turn: Turn) -> str:
+        """For a turn from `new_turn`. It is paid for and learned from, and is not resumed after a crash."""
+        assert isinstance(turn.journal, UnstoredJournal)
+        try:
+            async with turn.journal:
+                return await self.answer(turn)
+        finally:
+            self.reviews.start(turn.answered_by())
+
+    def new_turn(
+        self, origin: Incoming, agent: Profile, rights: Rights, conversation: Conversation | None = None
+    ) -> Turn:
+        """A turn outside any lane."""
+        journal, conversation = UnstoredJournal(self.store), conversation or Conversation()
+        return Turn(id=origin.id, origin=origin, agent=agent, rights=rights, conversation=conversation, journal=journal)
 
     def targets(self, rights: Rights) -> dict[str, str]:
         """The agents and other delegates that these rights reach, with their descriptions."""
@@ -128,5 +170,4 @@ class Host:
         origin = Incoming(
             id="", session=SessionKey("sixgate", "itself"), sender=OWN_SENDER, text=text, sent_at=self.now()
         )
-        journal = UnstoredJournal(self.store)
-        return Turn(id="", origin=origin, agent=agent, rights=UNLIMITED, conversation=Conversation(), journal=journal)
+        return self.new_turn(origin, agent, UNLIMITED)

@@ -80,7 +80,10 @@ class Ruling(NamedTuple):
 
 class Approver(Protocol):
     async def review(self, tool: Tool, arguments: JsonObject, turn: Turn) -> Ruling | None:
-        """Asked before every call. The strictest ruling of all approvers holds, and a failure is a denial."""
+        """Asked before every call. The strictest ruling of all approvers holds, and a failure is a denial.
+
+        It has ten seconds, unless the approver has an attribute `seconds`.
+        """
 
 
 class Delegate(Protocol):
@@ -130,6 +133,9 @@ class CommandCall(Protocol):
 
     async def retry(self) -> bool:
         """Have the session's latest question answered anew, in place of this command's reply, if there is one."""
+
+    def hand_on(self, delegate: str, text: str) -> None:
+        """Have a `Delegate` answer a text, in place of this command's reply."""
 
     async def decide(self, code: str, *, approved: bool) -> str:
         """Answer a question about a tool call, if the sender may; returns the call. The code can be left blank."""

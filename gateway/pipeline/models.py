@@ -29,6 +29,16 @@ class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
         )
 
 
+class Tally(Struct, frozen=True):
+    """What a turn took, with its delegates."""
+
+    model: str = ""
+    usage: Usage = Usage()
+    cost: float = 0
+    rounds: int = 0
+    seconds: float = 0
+
+
 class Model(Struct, frozen=True):
     """The defaults are the cautious ones for a model that nothing describes."""
 

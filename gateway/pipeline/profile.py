@@ -1,11 +1,28 @@
 """An agent with its stages built."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import trio
 
-from sixgate.gateway.config.settings import AgentSettings, ProviderSettings
-from sixgate.gateway.pipeline.stages import Assembler, Classifier, ContextStrategy, Learner, Router, Scorer, Transport
+from sixgate.gateway.access.rights import Allowed
+from sixgate.gateway.config.settings import AgentSettings, ModelFacts, ProviderSettings
+from sixgate.gateway.pipeline.stages import (
+    Assembler,
+    Classifier,
+    ContextStrategy,
+    DescribesModels,
+    Learner,
+    Router,
+    Scorer,
+    Transport,
+)
+from sixgate.gateway.tools.tool import Tool
+from sixgate.gateway.tools.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from sixgate.gateway.extend.parts import Approver
 
 
 @dataclass(frozen=True)
@@ -31,6 +48,14 @@ class Profile:
     strategy: ContextStrategy
     usual: Stages
     by_task: dict[str, Stages]
+    tools: Toolbox
+    approvers: Sequence["Approver"] = ()
+    """Its own, beside those of plugins."""
+
+    def able(self) -> list[Tool]:
+        """The tools within its capabilities, of which each sender gets those that their rights allow."""
+        allowed = Allowed((self.settings.tools,))
+        return [tool for tool in self.tools.tools() if allowed.permits(tool.name, f"{tool.group}::{tool.name}")]
 
     def stages(self, task: str) -> Stages:
         return self.by_task.get(task, self.usual)
@@ -45,3 +70,7 @@ class Provider:
 
     def __post_init__(self) -> None:
         self.slots = trio.Semaphore(self.settings.max_concurrent)
+
+    def facts(self, model: str) -> list[ModelFacts]:
+        described = [self.transport.describe(model)] if isinstance(self.transport, DescribesModels) else []
+        return [ModelFacts(context_tokens=self.settings.context_tokens), *described]

@@ -18,6 +18,7 @@ Fate = Literal["queued", "repeat", "not let in", "refused", "too fast", "queue f
 
 # Telegram holds an update for 24 hours, and Slack retries for as long.
 REMEMBER_SECONDS = 3 * 86400
+STOPPED = "Stopped."
 _WARN_SECONDS = 60
 _PIECE_WEIGHT = 0.2  # an album of ten pictures counts as two messages
 
@@ -39,6 +40,12 @@ class Accepted(Struct, frozen=True):
     fate: Fate
 
 
+class Receipt(Struct, frozen=True):
+    fate: Fate
+    session: int = 0
+    seq: int = 0
+
+
 class Waiting(Struct, frozen=True):
     session: int
     key: SessionKey
@@ -48,9 +55,17 @@ class Waiting(Struct, frozen=True):
 
 def accept(sql: Sql, channel: str, batch: Sequence[Admitted], queue_size: int, now: float) -> list[Accepted]:
     """Queue each message, or put the reason why not in the outbox. Repeats are left out of the result."""
-    return [
-        _accept(sql, channel, item, queue_size, now) for item in batch if first_time(sql, channel, item.message.id, now)
-    ]
+    results = []
+    for item in batch:
+        if first_time(sql, channel, item.message.id, now):
+            results.append(accepted := _accept(sql, channel, item, queue_size, now))
+            if item.message.awaited and accepted.fate in ("too fast", "queue full"):
+                sql.execute("DELETE FROM seen WHERE scope = ? AND id = ?", (channel, item.message.id))
+    return results
+
+
+def was_seen(sql: Sql, channel: str, id: str) -> bool:
+    return bool(sql.execute("SELECT 1 FROM seen WHERE scope = ? AND id = ?", (channel, id)).fetchall())
 
 
 def first_time(sql: Sql, scope: str, id: str, now: float) -> bool:
@@ -76,21 +91,24 @@ def _accept(sql: Sql, channel: str, admitted: Admitted, queue_size: int, now: fl
     if not message.private:
         sql.execute("INSERT INTO speakers VALUES (?, ?) ON CONFLICT DO NOTHING", (message.sender, session))
 
-    def tell(text: str) -> None:
-        if not message.overheard:
+    def tell(text: str, *, for_now: bool) -> None:
+        if not (message.overheard or (for_now and message.awaited)):
             outbox.add(sql, session, outbox.Reply(text, "failure", (message.id,), int(now)))
 
     # With buckets of their own, someone over the limit can still say /stop, and chatter uses up nobody's messages.
     apart = admitted.kind in ("immediate", "overheard") or message.unprompted
     bucket = f"{message.sender} {admitted.kind}" if apart else message.sender
     sent_at = min(message.sent_at, now)
-    if not _within_rate(sql, bucket, admitted.per_minute / (_PIECE_WEIGHT if admitted.kind == "piece" else 1), sent_at):
+    if not within_rate(sql, bucket, admitted.per_minute / (_PIECE_WEIGHT if admitted.kind == "piece" else 1), sent_at):
         if _warning_due(sql, bucket, sent_at):
             limit = f"{admitted.per_minute:g}"
-            tell(f"You are over your limit of {limit} messages a minute, so I am skipping some. Resend them later.")
+            tell(
+                f"You are over your limit of {limit} messages a minute, so I am skipping some. Resend them later.",
+                for_now=True,
+            )
         return Accepted(admitted, session, seq, "too fast")
     if admitted.refusal:
-        tell(admitted.refusal)
+        tell(admitted.refusal, for_now=False)
         return Accepted(admitted, session, seq, "refused")
     queued = sql.execute(
         """INSERT INTO inbox (session, seq, kind, sender, message) SELECT ?1, ?2, ?3, ?4, ?5
@@ -99,11 +117,14 @@ def _accept(sql: Sql, channel: str, admitted: Admitted, queue_size: int, now: fl
         (session, seq, admitted.kind, message.sender, msgspec.json.encode(message), queue_size),
     ).rowcount
     if not queued:
-        tell("This chat's queue is full, so I did not take that message. Please resend it once I have caught up.")
+        tell(
+            "This chat's queue is full, so I did not take that message. Please resend it once I have caught up.",
+            for_now=True,
+        )
     return Accepted(admitted, session, seq, "queued" if queued else "queue full")
 
 
-def _within_rate(sql: Sql, bucket: str, per_minute: float, at: float) -> bool:
+def within_rate(sql: Sql, bucket: str, per_minute: float, at: float) -> bool:
     """A leaky bucket, a minute deep, kept as the time at which it will be empty."""
     if per_minute == inf:
         return True
@@ -166,14 +187,17 @@ def answer_immediate(sql: Sql, session: int, seq: int, reply: outbox.Reply) -> o
     return outbox.add(sql, session, reply)
 
 
-def stop(sql: Sql, session: int, before: int, sender: str | None) -> tuple[int, int | None]:
+def stop(sql: Sql, session: int, since: int, before: int, sender: str | None) -> tuple[int, int | None]:
     """Drop earlier waiting text and mark the running turn as stopped. Returns how many messages, and that turn."""
-    earlier = "session = ?1 AND seq < ?2 AND (?3 IS NULL OR sender = ?3)"
-    values = (session, before, sender)
+    earlier = "session = ?1 AND seq >= ?2 AND seq < ?3 AND ?4 IN ('', sender)"
+    values = (session, since, before, sender or "")
     waiting, running = "turn IS NULL AND kind IN ('text', 'piece', 'alone')", "turn IS NOT NULL AND kind != 'overheard'"
-    dropped = sql.execute(f"DELETE FROM inbox WHERE {earlier} AND {waiting}", values).rowcount
+    dropped = sql.execute(f"DELETE FROM inbox WHERE {earlier} AND {waiting} RETURNING message", values).fetchall()
+    for message in (decode_message(data) for (data,) in dropped):
+        if message.awaited:
+            outbox.add(sql, session, outbox.Reply(STOPPED, "failure", (message.id,), int(message.sent_at)))
     turns = sql.execute(f"UPDATE inbox SET stopped = 1 WHERE {earlier} AND {running} RETURNING turn", values).fetchall()
-    return dropped + len(turns), turns[0][0] if turns else None
+    return len(dropped) + len(turns), turns[0][0] if turns else None
 
 
 def prune(sql: Sql, now: float) -> None:

@@ -4,6 +4,7 @@ import msgspec
 from msgspec import Struct
 
 from sixgate.gateway.messages import Button, File, Outgoing, ReplyKind, SessionKey
+from sixgate.gateway.pipeline.models import Tally
 from sixgate.gateway.store.database import Sql
 
 
@@ -16,6 +17,7 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     replaces: str = ""
     buttons: tuple[Button, ...] = ()
     files: tuple[File, ...] = ()
+    tally: Tally | None = None
 
     def outgoing(self, session: SessionKey) -> Outgoing:
         return Outgoing(
@@ -26,6 +28,7 @@ class Reply(Struct, frozen=True, omit_defaults=True):
             replaces=self.replaces,
             buttons=self.buttons,
             files=self.files,
+            tally=self.tally,
         )
 
 

@@ -168,6 +168,7 @@ MIGRATIONS: "Migrations" = [
                 fts5(terms, content=passages, content_rowid=id, detail=none, columnsize=0, tokenize=ascii)""",
             "postgresql": "CREATE INDEX passage_index ON passages USING gin (string_to_array(terms, ' '))",
         },
+        "CREATE TABLE agents (name TEXT PRIMARY KEY, settings BLOB NOT NULL)",
         "CREATE TABLE keys (name TEXT PRIMARY KEY, key BLOB NOT NULL) WITHOUT ROWID",
         """CREATE TABLE grants (
             person TEXT PRIMARY KEY,

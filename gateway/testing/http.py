@@ -3,9 +3,10 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from math import inf
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import trio
+from msgspec import structs
 
 from sixgate.gateway.errors import HttpError, ungrouped
 from sixgate.gateway.http import MAX_BODY_BYTES, Fetched, Handler, HttpRequest, HttpResponse
@@ -42,7 +43,11 @@ class MemoryHttp:
             raise HttpError("cannot connect: nothing is listening", maybe_received=False)
         response = await self.handlers[prefix](request)
         try:
-            yield _Stream(response)
+            if callable(response.body):
+                async with _written(response.body) as chunks:
+                    yield _Stream(structs.replace(response, body=chunks))
+            else:
+                yield _Stream(response)
         finally:
             if close := getattr(response.body, "aclose", None):
                 await close()
@@ -89,6 +94,21 @@ class MemoryHttp:
         raise RuntimeError("asyncio needs the real network: leave `http` out when making the gateway")
 
 
+@asynccontextmanager
+async def _written(writer: Callable[[Any], Awaitable[None]]) -> AsyncIterator[AsyncIterator[bytes]]:
+    sender, receiver = trio.open_memory_channel[bytes](0)
+
+    async def write() -> None:
+        with sender:
+            await writer(sender.send)
+
+    with ungrouped():
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(write)
+            yield receiver
+            nursery.cancel_scope.cancel()
+
+
 class MemorySocket:
     def __init__(self, outgoing: trio.MemorySendChannel[str], incoming: trio.MemoryReceiveChannel[str]) -> None:
         self._outgoing, self._incoming = outgoing, incoming
@@ -118,6 +138,7 @@ class _Stream:
         if isinstance(self._body, bytes):
             body, self._body = self._body, b""
             return body
+        assert not callable(self._body)
         async for chunk in self._body:
             if chunk:
                 return chunk

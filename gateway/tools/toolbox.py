@@ -24,8 +24,13 @@ class Toolbox:
             raise ValueError(f"there is already a tool called {entry.name}")
         self._entries.append(entry)
 
-    def remove(self, entry: "Tool | ToolSource") -> None:
-        self._entries.remove(entry)
+    def remove(self, entry: "Tool | ToolSource | str") -> None:
+        """A tool may be given by its name."""
+        self._entries.remove(self.all()[entry] if isinstance(entry, str) else entry)
+
+    def tools(self) -> list[Tool]:
+        """This makes one toolbox a source for another."""
+        return list(self.all().values())
 
     def all(self) -> dict[str, Tool]:
         tools: dict[str, Tool] = {}

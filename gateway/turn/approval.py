@@ -28,9 +28,9 @@ async def _strictest(engine: Engine, turn: Turn, tool: Tool, arguments: JsonObje
     strictest = Ruling("allow")
     if turn.suspect_results and (tool.side_effects or tool.reaches_out):
         strictest = Ruling("ask", f"a result of `{turn.suspect_results[0]}` looked like a prompt injection")
-    for approver in engine.approvers:
+    for approver in (*engine.approvers, *turn.agent.approvers):
         try:
-            with trio.fail_after(STAGE_SECONDS):
+            with trio.fail_after(getattr(approver, "seconds", STAGE_SECONDS)):
                 ruling = await approver.review(tool, arguments, turn)
             if ruling and _STRICTNESS[ruling.decision] > _STRICTNESS[strictest.decision]:
                 strictest = ruling

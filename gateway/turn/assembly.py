@@ -36,7 +36,10 @@ async def assemble(
     # A prompt as large as the hourly allowance could never be paid for, so history is trimmed well before that.
     hourly = min(rights.tokens_per_hour, agent.tokens_per_hour, engine.budget.tokens_per_hour)
     window = (model.context_tokens - output) / turn.conversation.token_ratio
-    room = int(min(window, rights.context_tokens, max(hourly / 2, _LEAST_PROMPT))) - tool_tokens
+    room = (
+        int(min(window, rights.context_tokens, agent.context_tokens or window, max(hourly / 2, _LEAST_PROMPT)))
+        - tool_tokens
+    )
 
     await _compact(
         engine, turn, Room(model, room - sum(map(estimate_tokens, turn.instructions)) - message_tokens(turn.messages))

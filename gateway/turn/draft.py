@@ -23,7 +23,8 @@ class Draft:
     @property
     def unfinished(self) -> str:
         """What the model call in progress has written."""
-        return "".join(self._streaming).lstrip()
+        self._streaming[:] = ["".join(self._streaming)]  # so that the next reading joins only what is new
+        return self._streaming[0].lstrip()
 
     async def changed(self, since: int) -> int:
         """Wait until the version is past `since`, and return it."""

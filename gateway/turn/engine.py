@@ -10,7 +10,6 @@ from sixgate.gateway.pipeline.health import Health
 from sixgate.gateway.pipeline.models import Catalog
 from sixgate.gateway.pipeline.profile import Provider
 from sixgate.gateway.pipeline.stages import ContextStrategy
-from sixgate.gateway.tools.toolbox import Toolbox
 
 STAGE_SECONDS = 10
 """The deadline for a plugin that only has to decide something."""
@@ -22,7 +21,6 @@ class Engine:
     models: Catalog
     health: Health = field(default_factory=Health)
     strategies: Mapping[str, ContextStrategy]
-    tools: Toolbox
     context: Sequence[ContextSource]
     readers: Sequence[AttachmentReader]
     approvers: Sequence[Approver]

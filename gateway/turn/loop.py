@@ -8,6 +8,7 @@ import trio
 from msgspec import structs
 
 from sixgate.gateway.errors import Refused
+from sixgate.gateway.extend.parts import Delegate
 from sixgate.gateway.history import AssistantMessage, UserMessage
 from sixgate.gateway.pipeline.profile import Profile
 from sixgate.gateway.pipeline.values import Classification, Completion
@@ -41,22 +42,31 @@ async def run_turn(engine: Engine, turn: Turn) -> str:
 
 
 async def _converse(engine: Engine, turn: Turn, tools: ToolRunner) -> None:
-    model = Asker(engine, turn, engine.tools.usable(turn))
+    theirs = {tool.name for tool in turn.callers_tools}
+    ours = [tool for tool in turn.agent.tools.usable(turn) if tool.name not in theirs]
+    model = Asker(engine, turn, [*ours, *turn.callers_tools])
     for round in itertools.count():
         path = f"{turn.path}{round}"
         must_answer = round >= turn.agent.settings.max_rounds or tools.loops.stuck
+        if round == turn.agent.settings.max_rounds:
+            engine.events.emit(
+                "system", "progress", "system:round_cap", {"rounds": round}, turn.origin.session, turn.id
+            )
         recalled = turn.journal.recall(path, Completion)
         completion = recalled or await model.ask(may_call_tools=not must_answer)
         turn.draft.settle(completion.message.text)
         if must_answer or not completion.message.calls:
             break
+        if calls := tuple(call for call in completion.message.calls if call.name in theirs):
+            turn.messages.append(AssistantMessage(completion.message.text, calls))
+            return
         if not recalled:
             await turn.journal.record(path, completion)
         await tools.run_round(completion, path)
 
     answer = completion.message
     turn.messages.append(AssistantMessage(answer.text) if answer.calls else answer)
-    if completion.finish == "length":
+    if completion.finish == "length" and not turn.origin.awaited:  # a program reads that from the outcome
         turn.draft.settle(_CUT_OFF)
     elif must_answer and not answer.text.strip():
         turn.draft.settle(_NO_ANSWER)
@@ -80,11 +90,12 @@ async def _prepare(engine: Engine, turn: Turn) -> None:
             log.exception("the context source %s failed", type(source).__name__)
     turn.instructions = list(filter(None, instructions))
     turn.messages.append(UserMessage(turn.text, "\n".join(filter(None, notes)), turn.images))
+    turn.messages += turn.resumed_with
 
 
 async def _hand_over(engine: Engine, turn: Turn, tools: ToolRunner) -> str | None:
     """The answer of whoever the first matching delegation rule names. A delegate answers for itself."""
-    for rule in () if turn.callers else engine.delegation_rules:
+    for rule in () if turn.callers or turn.resumed_with else engine.delegation_rules:
         try:
             with trio.fail_after(STAGE_SECONDS):
                 call = await rule.hand_over(turn)
@@ -102,12 +113,20 @@ async def _hand_over(engine: Engine, turn: Turn, tools: ToolRunner) -> str | Non
 
 def deeper(caller: Turn, target: str) -> tuple[str, ...]:
     """The `callers` of one more level of delegation, if there may be one."""
-    callers = (*caller.callers, caller.agent.name)
+    callers = (*caller.callers, caller.acting or caller.agent.name)
     if target in callers:
         raise Refused(f"The agent `{target}` is already working on this, so it cannot be delegated to.")
     if len(callers) > MAX_DELEGATION_DEPTH:
         raise Refused(f"Delegation goes at most {MAX_DELEGATION_DEPTH} agents deep.")
     return callers
+
+
+async def delegate_to_other(caller: Turn, other: Delegate, task: str) -> str:
+    """It takes the caller's place in the chain, so that a workflow can use the agent that started it."""
+    callers = deeper(caller, other.name)
+    return await other.run(
+        dataclasses.replace(caller, callers=callers if caller.acting else caller.callers, acting=other.name), task
+    )
 
 
 async def delegate(engine: Engine, caller: Turn, agent: Profile, task: str) -> str:

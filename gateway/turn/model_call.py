@@ -59,6 +59,8 @@ async def reserve(engine: Engine, turn: Turn, model: Model, input_tokens: int, o
     limits = (
         limits_of("daemon", engine.budget) + limits_of("agent", turn.agent.settings) + limits_of("sender", turn.rights)
     )
+    if model.price is None and any(limit.period != "hour" for limit in limits):
+        raise OverBudget(f"The model {model.id} has no known price, so it cannot be used under a cap on money.")
     give_up_at, backoff = trio.current_time() + _WAIT_FOR_OTHERS_SECONDS, None
     while True:
         hour = int(engine.now()) // 3600

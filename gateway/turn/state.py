@@ -1,15 +1,17 @@
 """A turn in progress, as stages, tools and context sources see it."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from sixgate.gateway.access.rights import Rights
-from sixgate.gateway.errors import Refused
-from sixgate.gateway.history import Conversation, Image, Message
+from sixgate.gateway.errors import ModelError, Refused
+from sixgate.gateway.history import AssistantMessage, Conversation, Exchange, Image, Message
 from sixgate.gateway.messages import File, Incoming
+from sixgate.gateway.pipeline.models import Tally, Usage
 from sixgate.gateway.pipeline.values import Classification, Outcome, Route
+from sixgate.gateway.tools.tool import Tool
 from sixgate.gateway.turn.draft import Draft
 from sixgate.gateway.turn.journal import Journal
 
@@ -52,6 +54,12 @@ class Turn:
     """The tools whose results looked like a prompt injection, in this turn or one that it is part of."""
     files: list[File] = field(default_factory=list)
     """To go out with the reply. Add one with `attach`."""
+    acting: str = ""
+    """The delegate at work, if that is not the agent."""
+    callers_tools: Sequence[Tool] = ()
+    """Tools that whoever sent the message runs itself. A call to one ends the turn, and is its last message."""
+    resumed_with: Sequence[Message] = ()
+    """The calls to those that were made since the user's message, and their results."""
     failure: str = ""
     """Why there is no answer, once the turn has ended without one."""
 
@@ -70,6 +78,28 @@ class Turn:
     def recall_files(self) -> None:
         while file := self.journal.recall(f"file {len(self.files) + 1}", File):
             self.files.append(file)
+
+    def tally(self, seconds: float) -> Tally:
+        outcomes = self.outcomes
+        model = (self.outcome or outcomes[-1]).model if outcomes else ""
+        usage = sum((outcome.usage for outcome in outcomes), Usage())
+        return Tally(
+            model, usage, sum([each.cost for each in outcomes]), sum([each.rounds for each in outcomes]), seconds
+        )
+
+    def worth_keeping(self, now: float, failure: BaseException | None) -> Exchange | None:
+        """A turn that ends early keeps its tool calls, which had effects, and what it had said when it was stopped.
+
+        Nothing is kept of a request that the provider refused, as it would refuse every later one too.
+        """
+        if isinstance(failure, ModelError) and failure.fault in ("rejected", "overflow"):
+            return None
+        exchange = Exchange.of([*self.messages, AssistantMessage(self.draft.unfinished)], self.origin.sender, now)
+        return exchange if len(exchange.messages) > 1 else None
+
+    def answered_by(self) -> list[Outcome]:
+        """The outcomes in which a model had its say, ending with the one that the turn's own agent was left with."""
+        return sorted((o for o in self.outcomes if o.rounds or o.fault), key=lambda outcome: outcome is self.outcome)
 
     def new_outcome(self, route: Route) -> Outcome:
         return Outcome(

@@ -126,7 +126,7 @@ class ToolRunner:
     def _checked(self, call: ToolCall, arguments: JsonObject | None, index: int) -> tuple[Tool, JsonObject]:
         if index >= MAX_CALLS_PER_ROUND:
             raise ToolError(f"Not run: at most {MAX_CALLS_PER_ROUND} calls can be made at once.")
-        tool = self._engine.tools.all().get(call.name)
+        tool = self._turn.agent.tools.all().get(call.name)
         if tool is None or not may_use(self._turn, tool):
             raise ToolError(f"The tool {call.name} is not available to this user here.")
         if arguments is None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from sixgate.gateway import AdminCommand, Command, Host, hookimpl
-from sixgate.plugins.commands import history, people, records, session, usage
+from sixgate.plugins.commands import agents, history, people, records, session, usage
 
 
 @hookimpl
@@ -13,4 +13,4 @@ def sixgate_commands(host: Host) -> Iterable[Command]:
 
 @hookimpl
 def sixgate_cli() -> Iterable[AdminCommand]:
-    return [*people.ADMIN, *usage.ADMIN, *history.ADMIN, *records.ADMIN]
+    return [*agents.ADMIN, *people.ADMIN, *usage.ADMIN, *history.ADMIN, *records.ADMIN]

@@ -1,0 +1,62 @@
+"""Workflows and teams, in Python and in the config."""
+
+from argparse import Namespace
+from collections.abc import AsyncGenerator, Iterable, Mapping
+from typing import Any
+
+from sixgate.gateway import (
+    AdminCommand,
+    Command,
+    CommandCall,
+    Delegate,
+    Host,
+    SixgateError,
+    hookimpl,
+    suggestion,
+    table,
+)
+from sixgate.plugins.workflows.configured import Builder, Runnable, TeamSettings, WorkflowSettings
+from sixgate.plugins.workflows.state import StepFailed
+from sixgate.plugins.workflows.steps import Ask, If, Parallel, Repeat, Transform, Workflow
+from sixgate.plugins.workflows.teams import team
+
+__all__ = ["Ask", "If", "Parallel", "Repeat", "Runnable", "StepFailed", "Transform", "Workflow", "team"]
+
+
+@hookimpl
+def sixgate_sections() -> Mapping[str, Any]:
+    return {"workflows": dict[str, WorkflowSettings], "teams": dict[str, TeamSettings]}
+
+
+@hookimpl
+def sixgate_delegates(host: Host) -> Iterable[Delegate]:
+    return Builder(host).all()
+
+
+@hookimpl
+def sixgate_commands(host: Host) -> Iterable[Command]:
+    async def run(call: CommandCall) -> str:
+        name, *text = call.argument.split(maxsplit=1) or [""]
+        usable = {each: about for each, about in host.targets(call.rights).items() if each in host.delegates}
+        if name in usable:
+            call.hand_on(name, "".join(text) or "Go.")
+            return ""
+        listing = "\n".join(f"- `{each}` {about}".rstrip() for each, about in usable.items())
+        return f"{listing}\n\nStart one with `/run NAME TEXT`." if usable else "There is none that you may run."
+
+    return [Command("run", "start a workflow or a team", run)] if host.delegates else []
+
+
+@hookimpl
+def sixgate_cli() -> Iterable[AdminCommand]:
+    async def show(host: Host, args: Namespace) -> AsyncGenerator[str, None]:
+        workflows = {name: each for name, each in host.delegates.items() if isinstance(each, Runnable)}
+        if args.name is None:
+            yield table(("NAME", "DESCRIPTION"), [(name, each.description) for name, each in workflows.items()])
+        elif args.name in workflows:
+            yield workflows[args.name].mermaid()
+        else:
+            raise SixgateError(f"there is no workflow `{args.name}`; {suggestion(args.name, workflows)}")
+
+    summary = "list the workflows and teams, or print one as a Mermaid chart"
+    return [AdminCommand("workflows", summary, show, lambda parser: parser.add_argument("name", nargs="?"))]

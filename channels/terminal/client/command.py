@@ -22,7 +22,7 @@ async def chat(args: argparse.Namespace) -> int:
     config = load_config(args.config, starter=True)
     message = _message(args.message)
     link = Link(config, args.session, interactive=message is None)
-    message_id = None if message is None else link.say(message)
+    message_id = None if message is None else link.say(message, args.agent)
     status = 0
 
     async def watch(signals: AsyncIterator[int]) -> None:

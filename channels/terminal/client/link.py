@@ -55,10 +55,10 @@ class Link:
         self._request, self._requests = trio.open_memory_channel[Request](math.inf)  # only typing fills it
         self._update, self._updates = trio.open_memory_channel[Progress | Reply | Ended](0)
 
-    def say(self, text: str) -> str:
+    def say(self, text: str, agent: str = "") -> str:
         if len(text) > LONGEST_MESSAGE:
             raise Refused(f"a message can have at most {LONGEST_MESSAGE:,} characters")
-        say = Say(uuid.uuid4().hex, valid_unicode(text))
+        say = Say(uuid.uuid4().hex, valid_unicode(text), agent)
         self.unanswered[say.id] = say
         self._request.send_nowait(say)
         return say.id

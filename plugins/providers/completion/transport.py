@@ -1,5 +1,7 @@
 """Encodes raw completion requests."""
 
+import functools
+
 from msgspec import structs
 
 from sixgate.gateway import Http, ModelFacts, ModelRequest, UserMessage
@@ -9,6 +11,13 @@ from sixgate.plugins.providers.completion.templates import ChatMl, ChatTemplate
 from sixgate.plugins.providers.reply import Reply
 from sixgate.plugins.providers.settings import CompletionSettings
 from sixgate.plugins.providers.transcript import Transcript
+
+
+@functools.lru_cache(maxsize=32)
+def _compiled(source: str, eos_token: str) -> ChatTemplate:
+    from sixgate.plugins.providers.completion.jinja import JinjaTemplate
+
+    return JinjaTemplate(source, eos_token)
 
 
 class CompletionTransport(HttpTransport):
@@ -24,6 +33,9 @@ class CompletionTransport(HttpTransport):
 
             self.template = TemplateFile(settings.template_file, settings.eos_token)
 
+    def check_template(self, source: str) -> None:
+        _compiled(source, self._eos_token)
+
     def describe(self, name: str) -> ModelFacts:
         return structs.replace(super().describe(name), vision=False, tools=self._settings.text_tools)
 
@@ -35,7 +47,8 @@ class CompletionTransport(HttpTransport):
                 turns.append({"role": "user", "content": transcript.user(position).content})
             else:
                 turns.append({"role": "assistant", "content": message.text})
-        prompt = await self.template.render(turns)
+        source = request.inference.template
+        prompt = await (_compiled(source, self._eos_token) if source else self.template).render(turns)
         if prompt.text.rstrip().endswith("<think>"):
             reply.start_in_thought()
         stop = dict.fromkeys(filter(None, (*prompt.stop, self._eos_token, *request.inference.stop)))

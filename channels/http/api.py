@@ -1,0 +1,156 @@
+"""Typed endpoints: who is calling, the body as a struct, errors as JSON, and the OpenAPI document of it all."""
+
+import functools
+import hashlib
+import typing
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from sixgate.gateway import (
+    FAULTS,
+    ConfigError,
+    Conflict,
+    Host,
+    HttpRequest,
+    HttpResponse,
+    ModelError,
+    NotAdmitted,
+    OverBudget,
+    Refused,
+    Rights,
+    SessionKey,
+    SixgateError,
+)
+
+MAX_BODY_BYTES = 16 * 2**20
+JSON = {"Content-Type": "application/json"}
+EVENT_STREAM = {"Content-Type": "text/event-stream", "Cache-Control": "no-store"}
+_FATES = {"not let in": 403, "refused": 400, "too fast": 429, "queue full": 429}
+
+
+class ApiError(SixgateError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Problem(Struct):
+    message: str
+    type: str
+    code: int
+
+
+class Failure(Struct):
+    """In the shape that OpenAI's clients read."""
+
+    error: Problem
+
+
+class Call(NamedTuple):
+    sender: str
+    session: SessionKey
+    rights: Rights
+    request: HttpRequest
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """The handler takes a `Call`, then `body` and the path's names. Its annotations and docstring describe it."""
+
+    method: str
+    path: str
+    handler: Callable[..., Awaitable[Any]]
+    status: int = 200
+    for_owners: bool = False
+
+    @functools.cached_property
+    def types(self) -> dict[str, Any]:
+        return typing.get_type_hints(self.handler, include_extras=True)
+
+
+class Api:
+    def __init__(self, channel: str, host: Host, endpoints: Sequence[Endpoint]) -> None:
+        self._channel, self._host, self._endpoints = channel, host, endpoints
+        keys = host.config.http.keys if host.config.http else {}
+        # Looking up a digest takes no longer for a key that is nearly right.
+        self._callers = {hashlib.sha256(key.encode()).digest(): name for name, key in keys.items()}
+        for endpoint in endpoints:
+            host.routes.add(endpoint.method, endpoint.path, partial(self._handle, endpoint))
+        host.routes.add("GET", "/openapi.json", self._describe)
+
+    async def _handle(self, endpoint: Endpoint, request: HttpRequest, /, **arguments: Any) -> HttpResponse:
+        try:
+            call = await self._identify(request)
+            if endpoint.for_owners and call.rights.level != "owner":
+                raise ApiError(403, "Only an owner may do this.")
+            if "body" in endpoint.types:
+                arguments["body"] = _decoded(request.body, endpoint.types["body"])
+            result = await endpoint.handler(call, **arguments)
+        except SixgateError as error:
+            failure = failure_of(error)
+            status = failure.error.code
+            headers = JSON | ({"WWW-Authenticate": "Bearer"} if status == 401 else {})
+            return HttpResponse(
+                status, self._host.config.redact(msgspec.json.encode(failure).decode()).encode(), headers
+            )
+        if isinstance(result, HttpResponse):
+            return result
+        return HttpResponse(endpoint.status, b"" if result is None else msgspec.json.encode(result, enc_hook=str), JSON)
+
+    async def _identify(self, request: HttpRequest) -> Call:
+        scheme, _, key = request.headers.get("authorization", "").partition(" ")
+        name = self._callers.get(hashlib.sha256(key.strip().encode(errors="replace")).digest())
+        if name is None or scheme.lower() != "bearer":
+            raise ApiError(401, "Send `Authorization: Bearer KEY`, with a key from [http.keys].")
+        sender, session = f"http:{name}", SessionKey(self._channel, name)
+        rights = await self._host.people.permissions.resolve(sender, session, private=True)
+        if rights is None:
+            raise ApiError(403, f"The key is right, but {sender} is not let in by [permissions].")
+        return Call(sender, session, rights, request)
+
+    async def _describe(self, request: HttpRequest) -> HttpResponse:
+        from sixgate.channels.http.openapi import document
+
+        return HttpResponse(200, msgspec.json.encode(document(self._endpoints)), JSON)
+
+
+def _decoded(body: bytes, kind: Any) -> Any:
+    if len(body) > MAX_BODY_BYTES:
+        raise ApiError(413, f"The body is larger than {MAX_BODY_BYTES // 2**20} MB.")
+    try:
+        return msgspec.json.decode(body, type=kind)
+    except RecursionError:
+        raise ApiError(400, "The body is nested too deep.") from None
+    except (msgspec.DecodeError, ValueError) as error:
+        raise ApiError(400, str(error)) from None
+
+
+def failure_of(error: SixgateError) -> Failure:
+    message = str(error)
+    match error:
+        case ApiError():
+            status = error.status
+        case NotAdmitted():
+            status = _FATES[error.fate]
+        case OverBudget():
+            status = 429
+        case ConfigError():
+            status, message = 400, ": ".join(filter(None, (error.key, error.problem)))
+        case Conflict():
+            status = 409
+        case Refused():
+            status = 400
+        case ModelError():  # its own text is for the log
+            status, message = 400 if error.fault in ("overflow", "rejected") else 502, FAULTS[error.fault]
+        case _:
+            status = 503
+    return Failure(Problem(message, "server_error" if status >= 500 else "invalid_request_error", status))
+
+
+def event(data: object) -> bytes:
+    return b"data: " + msgspec.json.encode(data, enc_hook=str) + b"\n\n"

@@ -1,0 +1,44 @@
+"""The HTTP channel. Its callers fetch their replies, so sending one is storing it."""
+
+import trio
+
+from sixgate.channels.http.agents import Agents
+from sixgate.channels.http.api import Api
+from sixgate.channels.http.completions import Completions
+from sixgate.channels.http.conversations import Conversations
+from sixgate.channels.http.mail import Mail
+from sixgate.gateway import Channel, ConfigError, DeliveryError, Host, Inbox, Outgoing, StoreError
+
+_PRUNE_SECONDS = 3600
+
+
+class HttpChannel(Channel[str]):
+    platform = "http"
+
+    def __init__(self, name: str, host: Host) -> None:
+        if not (host.config.http and host.config.http.keys):
+            raise ConfigError('missing; the API needs a key, as in keys = { ops = "${OPS_KEY}" }', key="http.keys")
+        self._mail = Mail(host)
+        parts = (Completions(host).endpoints(), Agents(host).endpoints(), Conversations(host, self._mail).endpoints())
+        Api(name, host, [endpoint for part in parts for endpoint in part])
+
+    async def connect(self) -> str:
+        return "api"
+
+    async def listen(self, inbox: Inbox) -> None:
+        inbox.alive()
+        while True:
+            await trio.sleep(_PRUNE_SECONDS)
+            await self._mail.prune()
+
+    def split(self, reply: Outgoing) -> list[str]:
+        return [reply.text]
+
+    async def send(self, reply: Outgoing, part: str) -> str:
+        try:
+            return await self._mail.put(reply)
+        except StoreError as error:
+            raise DeliveryError(str(error)) from None
+
+    async def private_chat(self, sender: str) -> str:
+        return sender.removeprefix("http:")

@@ -1,0 +1,156 @@
+"""Messages that go through the durable bus, and the stream of what happens to them."""
+
+import re
+import secrets
+from collections import Counter
+from functools import partial
+from typing import Annotated
+
+import trio
+from msgspec import Meta, Struct, structs
+
+from sixgate.channels.http.api import EVENT_STREAM, ApiError, Call, Endpoint, event
+from sixgate.channels.http.completions import Write, require_target
+from sixgate.channels.http.mail import TOPIC, Letter, Mail
+from sixgate.gateway import Event, Host, HttpResponse, Incoming, NotAdmitted, Receipt
+
+_NAME = r"^[\w.:-]{1,128}$"
+_MAIL = "system:mail"  # stands among a stream's events for replies to read
+_KEEP_ALIVE_SECONDS = 15
+_MOST_STREAMS = 20  # for each caller
+
+
+class SessionMessage(Struct, forbid_unknown_fields=True):
+    message: Annotated[str, Meta(min_length=1, max_length=500_000)]
+    session_id: Annotated[str, Meta(pattern=_NAME)] | None = None
+    system_prompt: Annotated[str, Meta(max_length=100_000)] = ""
+
+
+class InboxMessage(SessionMessage):
+    agent: str = "default"
+
+
+class Conversations:
+    def __init__(self, host: Host, mail: Mail) -> None:
+        self._host, self._mail = host, mail
+        self._streams: Counter[str] = Counter()
+
+    def endpoints(self) -> list[Endpoint]:
+        return [
+            Endpoint("POST", "/v1/agents/{id}/chat", self.chat),
+            Endpoint("POST", "/v1/inbox", self.accept, 202),
+            Endpoint("GET", "/v1/inbox", self.list_replies),
+            Endpoint("GET", "/v1/inbox/{id}", self.poll),
+            Endpoint("GET", "/v1/events", self.events),
+        ]
+
+    async def chat(self, call: Call, id: str, body: SessionMessage) -> Letter:
+        """Write to an agent, a workflow or a team in a stored session, and wait for the reply."""
+        key = secrets.token_hex(12)
+        message, news = self._message(call, key, id, body), trio.lowlevel.ParkingLot()
+        heard = False
+
+        def hear(id: str) -> None:
+            nonlocal heard
+            if id in ("", message.id):
+                heard = True
+                news.unpark()
+
+        with self._host.store.hearing(TOPIC, hear):
+            receipt = await self._submit(message)
+            try:
+                while True:
+                    if not heard:
+                        await news.park()
+                    heard = False
+                    if letter := await self._mail.find(call.session.chat, key):
+                        return letter
+            except trio.Cancelled:
+                if self._host.running:  # the caller has left; after a shutdown the turn is to resume
+                    with trio.move_on_after(5, shield=True):
+                        await self._host.post.withdraw(message, receipt)
+                raise
+
+    async def accept(self, call: Call, body: InboxMessage) -> Letter:
+        """Store a message, to be answered later. With the same `Idempotency-Key` header it is taken only once."""
+        key = call.request.headers.get("idempotency-key") or secrets.token_hex(12)
+        if not re.fullmatch(_NAME, key):
+            raise ApiError(400, "`Idempotency-Key` is up to 128 letters, digits, `_`, `.`, `:` and `-`.")
+        await self._submit(message := self._message(call, key, body.agent, body))
+        return await self._mail.find(call.session.chat, key) or Letter(key, "pending", message.session.thread)
+
+    async def poll(self, call: Call, id: str) -> Letter:
+        """The reply to a message, if there is one yet."""
+        if re.fullmatch(_NAME, id):
+            if letter := await self._mail.find(call.session.chat, id):
+                return letter
+            if await self._host.post.has_taken(call.session.channel, f"{call.session.chat} {id}"):
+                return Letter(id, "pending")
+        raise ApiError(404, "You have sent no message with this id in the last three days.")
+
+    async def list_replies(self, call: Call) -> list[Letter]:
+        """The caller's latest hundred replies and notices."""
+        return [letter for _, letter in await self._mail.after(call.session.chat, 0)]
+
+    async def events(self, call: Call) -> HttpResponse:
+        """The caller's replies, and the events of their turns; for an owner, of everyone's."""
+        if self._streams[call.sender] >= _MOST_STREAMS:
+            raise ApiError(429, f"You have {_MOST_STREAMS} event streams open already.")
+        return HttpResponse(200, partial(self._stream, call), EVENT_STREAM)
+
+    async def _stream(self, call: Call, write: Write) -> None:
+        host, caller, is_owner = self._host, call.session.chat, call.rights.level == "owner"
+
+        def visible(event: Event) -> bool:
+            return is_owner or bool(event.session and structs.replace(event.session, thread="") == call.session)
+
+        def hear(id: str) -> None:
+            if not id or id.startswith(f"{caller} "):
+                events.offer(Event("system", "progress", "running", _MAIL, 0, None, call.session, "", {}))
+
+        self._streams[call.sender] += 1
+        try:
+            with host.events.subscribe(wanted=visible) as events, host.store.hearing(TOPIC, hear):
+                last = max((number for number, _ in await self._mail.after(caller, 0)), default=0)
+                await write(b": open\n\n")
+                while True:
+                    batch = []
+                    with trio.move_on_after(_KEEP_ALIVE_SECONDS):
+                        batch = [await anext(aiter(events)), *events.waiting()]
+                    rights = await host.people.permissions.resolve(call.sender, call.session, private=True)
+                    if rights is None or rights.level != call.rights.level:
+                        return
+                    data = [
+                        event(each if is_owner else _without_error(each)) for each in batch if each.component != _MAIL
+                    ]
+                    if len(data) < len(batch):
+                        for number, letter in await self._mail.after(caller, last):
+                            data.append(b"event: reply\n" + event(letter))
+                            last = number
+                    await write(b"".join(data) or b": alive\n\n")
+        finally:
+            self._streams[call.sender] -= 1
+
+    def _message(self, call: Call, key: str, agent: str, body: SessionMessage) -> Incoming:
+        require_target(self._host, call, agent)
+        return Incoming(
+            id=f"{call.session.chat} {key}",
+            session=structs.replace(call.session, thread=body.session_id or f"default:{agent}"),
+            sender=call.sender,
+            text=body.message,
+            sent_at=self._host.now(),
+            agent=agent,
+            system=body.system_prompt,
+            awaited=True,
+        )
+
+    async def _submit(self, message: Incoming) -> Receipt:
+        receipt = await self._host.post.submit(message)
+        if receipt.fate in ("too fast", "queue full", "not let in"):
+            raise NotAdmitted(receipt.fate, f"The message was not taken: {receipt.fate}.")
+        return receipt
+
+
+def _without_error(event: Event) -> Event:
+    """Its text is for the operator."""
+    return structs.replace(event, detail={name: value for name, value in event.detail.items() if name != "error"})

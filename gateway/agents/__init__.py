@@ -1,0 +1,1 @@
+"""Agents: built from settings, kept in the store, or driven from Python."""

@@ -1,0 +1,52 @@
+"""From what a program hands an `Agent` to what the turn loop takes."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from math import inf
+from typing import Any, cast
+
+from sixgate.gateway.access.rights import Allowed
+from sixgate.gateway.extend.parts import Ruling, ToolSource
+from sixgate.gateway.store.meter import UnstoredJournal
+from sixgate.gateway.tools.tool import JsonObject, Tool, tool
+from sixgate.gateway.tools.toolbox import Toolbox
+from sixgate.gateway.turn.state import Turn
+
+ToolLike = Tool | ToolSource | Callable[..., Any] | str
+"""A tool, a source or shared `Toolbox`, a typed function, or a pattern of the runtime's own, such as `file::*`."""
+ApprovalHook = Callable[[Tool, JsonObject], bool | Awaitable[bool]]
+
+
+@dataclass(frozen=True)
+class _Matching:
+    toolbox: Toolbox
+    pattern: str
+
+    def tools(self) -> list[Tool]:
+        allowed = Allowed(((self.pattern,),))
+        return [each for each in self.toolbox.tools() if allowed.permits(each.name, f"{each.group}::{each.name}")]
+
+
+def as_entry(given: ToolLike, bundled: Toolbox) -> Tool | ToolSource:
+    if isinstance(given, str):
+        return _Matching(bundled, given)
+    return tool(given) if callable(given) and not hasattr(given, "tools") else cast(Tool | ToolSource, given)
+
+
+@dataclass(frozen=True)
+class HookApprover:
+    hook: ApprovalHook
+    seconds = inf  # it may be asking a person
+
+    async def review(self, tool: Tool, arguments: JsonObject, turn: Turn) -> Ruling:
+        answer = self.hook(tool, arguments)
+        approved = await answer if inspect.isawaitable(answer) else answer
+        return Ruling("allow") if approved else Ruling("deny", "the program did not approve it")
+
+
+class ApprovedJournal(UnstoredJournal):
+    """For an agent with a hook, which has already said yes to any call that gets as far as asking."""
+
+    async def ask_approval(self, path: str, call: str, reason: str) -> bool:
+        return True

@@ -82,6 +82,7 @@ from sixgate.gateway.history import (
 from sixgate.gateway.http import Fetched, Http, HttpRequest, HttpResponse, HttpStream, WebSocket
 from sixgate.gateway.memory.memory import Hit
 from sixgate.gateway.memory.said import transcript
+from sixgate.gateway.memory.terms import terms_of
 from sixgate.gateway.memory.thoughts import Thought, ThoughtKind
 from sixgate.gateway.messages import SILENCE, Attachment, Button, File, Incoming, Outgoing, SessionKey
 from sixgate.gateway.pipeline.models import Model, Tally, Usage
@@ -112,6 +113,7 @@ from sixgate.gateway.pipeline.values import (
     Score,
     TurnRecord,
 )
+from sixgate.gateway.processes import process_group
 from sixgate.gateway.sessions.sessions import StoredSession
 from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Database, Sql
@@ -277,10 +279,12 @@ __all__ = [
     "load_config",
     "message_tokens",
     "moment",
+    "process_group",
     "read_text",
     "run_admin",
     "suggestion",
     "table",
+    "terms_of",
     "tool",
     "transcript",
     "ungrouped",

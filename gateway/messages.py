@@ -64,6 +64,8 @@ class Incoming(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Said in a group, and not to the bot: it joins the conversation and gets no reply."""
     unprompted: bool = False
     """Sent on the sender's behalf, by a schedule say. It has a turn to itself, which may end in `SILENCE`."""
+    remark: str = ""
+    """Put ahead of the reply, if there is one."""
     awaited: bool = False
     """A program waits on it: it is told at once if it is not queued, may offer it again, and hears if it is stopped."""
     agent: str = ""

@@ -41,7 +41,7 @@ class Rule(Settings, frozen=True, kw_only=True):
 
     def matches(self, tool: Tool, arguments: JsonObject, turn: Turn) -> bool:
         return (
-            Allowed((self.tools,)).permits(tool.name, f"{tool.group}::{tool.name}")
+            tool.within(Allowed((self.tools,)))
             and (not self.levels or turn.rights.level in self.levels)
             and all(
                 name in arguments and re.search(text, str(arguments[name])) for name, text in self.arguments.items()

@@ -70,7 +70,7 @@ class PermissionSettings(Settings, frozen=True):
 
 
 _EVERYTHING = ("*",)
-_USER_TOOLS = ("file::*", "web::*", "agent::*", "memory::*", "schedule::*")
+_USER_TOOLS = ("file::*", "web::*", "agent::*", "memory::*", "schedule::*", "skill::*")
 
 BUILT_IN = Layer(
     tools=(),

@@ -25,7 +25,7 @@ class _Matching:
 
     def tools(self) -> list[Tool]:
         allowed = Allowed(((self.pattern,),))
-        return [each for each in self.toolbox.tools() if allowed.permits(each.name, f"{each.group}::{each.name}")]
+        return [each for each in self.toolbox.tools() if each.within(allowed)]
 
 
 def as_entry(given: ToolLike, bundled: Toolbox) -> Tool | ToolSource:

@@ -1,7 +1,6 @@
 """HTTP requests, on the asyncio side of the bridge."""
 
 import asyncio
-import ipaddress
 import ssl
 from collections import deque
 from collections.abc import Mapping
@@ -48,7 +47,7 @@ class Pool:
 
     def send(self, request: HttpRequest) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         url, headers, tls_name = URL(request.url), request.headers, None
-        proxy = self._proxy_for(url)
+        proxy = self._network.proxy_for(url.host or "")
         if request.address:
             headers = {**headers, "Host": url.host_port_subcomponent or ""}
             url, tls_name = url.with_host(request.address), url.raw_host if url.scheme == "https" else None
@@ -64,7 +63,10 @@ class Pool:
 
     def connect(self, url: str, ping_seconds: float) -> AbstractAsyncContextManager[aiohttp.ClientWebSocketResponse]:
         return self._session(pinned=False).ws_connect(
-            url, heartbeat=ping_seconds, proxy=self._proxy_for(URL(url)), timeout=aiohttp.ClientWSTimeout(ws_close=2)
+            url,
+            heartbeat=ping_seconds,
+            proxy=self._network.proxy_for(URL(url).host or ""),
+            timeout=aiohttp.ClientWSTimeout(ws_close=2),
         )
 
     async def close(self) -> None:
@@ -82,13 +84,6 @@ class Pool:
                 headers={"User-Agent": "sixgate"},
             )
         return self._sessions[pinned]
-
-    def _proxy_for(self, url: URL) -> str | None:
-        if self._network.proxy is None:
-            return None
-        host = url.host or ""
-        exempt = any(f".{host}".endswith("." + name.lower().lstrip(".")) for name in self._network.no_proxy)
-        return None if exempt or _is_loopback(host) else self._network.proxy
 
 
 class Stream:
@@ -167,13 +162,6 @@ def _form(fields: Mapping[str, str | File]) -> aiohttp.FormData:
         else:
             form.add_field(name, value)
     return form
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def explained(request: HttpRequest, error: Exception) -> HttpError:

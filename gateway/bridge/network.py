@@ -1,7 +1,6 @@
 """The real `Http`. Making one is cheap: aiohttp loads only when it is opened."""
 
 import functools
-import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import TYPE_CHECKING, TypeVar
@@ -9,7 +8,6 @@ from typing import TYPE_CHECKING, TypeVar
 import trio
 
 from sixgate.gateway.config.settings import NetworkSettings
-from sixgate.gateway.errors import ConfigError
 from sixgate.gateway.http import MAX_BODY_BYTES, Fetched, Handler, HttpRequest, HttpStream, WebSocket
 
 if TYPE_CHECKING:
@@ -26,7 +24,7 @@ class Network:
 
     def __init__(self, settings: NetworkSettings) -> None:
         self._settings = settings
-        self._tls = _trusting(settings)
+        self._tls = settings.tls()
         self._pools: list[Pool] = []
         self.http = Client(self, connections=0)
 
@@ -85,16 +83,3 @@ class Client:
 
     async def run_asyncio(self, function: Callable[[], Awaitable[T]]) -> T:
         return await self._network.bridge.call(function)
-
-
-def _trusting(settings: NetworkSettings) -> ssl.SSLContext | None:
-    """The system's authorities and the operator's."""
-    if settings.ca_file is None:
-        return None
-    context = ssl.create_default_context()
-    try:
-        context.load_verify_locations(settings.ca_file)
-    except OSError as error:
-        problem = f"cannot load PEM certificates from {settings.ca_file}: {error.strerror}"
-        raise ConfigError(problem, key="network.ca_file") from None
-    return context

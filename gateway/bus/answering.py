@@ -85,10 +85,10 @@ class Answering:
                 raise lost from None
             self._failure = error
             kind, text = "failure", explained(error, message)
-            if self._turn:
-                self._turn.failure = text
+            self._journal.failure = text
         if message.unprompted and text.strip("*`. \n") == SILENCE:
             return None
+        text = f"{message.remark}\n\n{text}" if message.remark else text
         reply = reply_to(shared.host, claim.messages, text, kind, self.lease.turn if self._turn else None)
         if self._turn and (self._turn.files or message.awaited):
             tally = self._turn.tally(trio.current_time() - began) if message.awaited else None

@@ -36,5 +36,5 @@ def explained(group: Exception, message: Incoming) -> str:
     if isinstance(error, Refused):
         log.info("%s: refused %s: %s", message.session, message.sender, error)
         return str(error)
-    log.error("%s: the turn failed", message.session, exc_info=group)
+    log.error("%s: the turn failed: %s", message.session, error, exc_info=group)
     return "Something went wrong on my side, and it is in the log. Please try again."

@@ -12,6 +12,7 @@ from sixgate.gateway.pipeline.profile import Stages
 from sixgate.gateway.pipeline.values import Outcome, Score
 from sixgate.gateway.store import records
 from sixgate.gateway.store.turns import Lease
+from sixgate.gateway.turn.engine import named
 
 if TYPE_CHECKING:
     from sixgate.gateway.extend.host import Host
@@ -64,7 +65,7 @@ class Reviews:
             with trio.fail_after(_SECONDS):
                 return structs.replace(await self._stages(outcome).scorer.score(outcome), by="")
         except Exception:
-            log.exception("the scorer of agent %s failed", outcome.agent)
+            log.exception("the scorer %s failed", named(self._stages(outcome).scorer))
             return None
 
     async def _learn(self, outcome: Outcome, score: Score | None) -> None:
@@ -72,7 +73,7 @@ class Reviews:
             with trio.fail_after(_SECONDS):
                 await self._stages(outcome).learner.learn(outcome, score)
         except Exception:
-            log.exception("the learner of agent %s failed", outcome.agent)
+            log.exception("the learner %s failed", named(self._stages(outcome).learner))
 
     def _stages(self, outcome: Outcome) -> Stages:
         return self._host.agents[outcome.agent].stages(outcome.classification.task)

@@ -7,10 +7,12 @@ import resource
 import signal
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 import trio
 
 from sixgate.gateway.cli import logs
+from sixgate.gateway.cli.scaffold import write_plugin
 from sixgate.gateway.config.components import Component
 from sixgate.gateway.config.load import Config, load_config
 from sixgate.gateway.config.settings import AUTO, AgentSettings, TaskSettings
@@ -69,7 +71,16 @@ async def check(args: argparse.Namespace) -> int:
     return 0
 
 
+def _plugins_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", choices=["list", "new"], default="list")
+    parser.add_argument("name", nargs="?", help="of the new plugin")
+
+
 async def plugins(args: argparse.Namespace) -> int:
+    if args.action == "new":
+        folder = write_plugin(args.name or "", Path.cwd())
+        print(f"Wrote {folder.name}. Next: pip install -e './{folder.name}[test]' && pytest {folder.name}")
+        return 0
     config = load_config(args.config, starter=True)
     catalog = Gateway(config).host.models
     print("Plugins")
@@ -100,5 +111,7 @@ def _stages(config: Config, catalog: Catalog, agent: AgentSettings) -> Iterator[
 COMMANDS = [
     CliCommand("run", "run the daemon", run),
     CliCommand("check", "check the config, without using the network", check),
-    CliCommand("plugins", "show the plugins that are loaded, and each agent's six stages", plugins),
+    CliCommand(
+        "plugins", "show the plugins and each agent's six stages, or start a new plugin", plugins, _plugins_arguments
+    ),
 ]

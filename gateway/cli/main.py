@@ -11,16 +11,19 @@ import trio
 from sixgate.gateway.cli import logs
 from sixgate.gateway.cli.commands import COMMANDS
 from sixgate.gateway.cli.remote import run_admin
+from sixgate.gateway.config.files import read_table
+from sixgate.gateway.config.load import config_path, plugin_settings
+from sixgate.gateway.config.settings import PluginSettings
 from sixgate.gateway.errors import ConfigError, SixgateError, ungrouped
 from sixgate.gateway.extend.parts import AdminCommand, CliCommand
-from sixgate.gateway.extend.registry import Registry
+from sixgate.gateway.extend.registry import PluginError, Registry
 from sixgate.gateway.secrets import redacted
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     logs.to_stderr()
     try:
-        offered = [offer.value for offer in Registry().named("sixgate_cli").values()]
+        offered = [offer.value for offer in _registry(argv).named("sixgate_cli").values()]
         args = _parser([*COMMANDS, *offered]).parse_args(argv)
         with ungrouped():
             code: int = trio.run(args.run, args)
@@ -30,6 +33,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         return os.EX_CONFIG if isinstance(error, ConfigError) else 1
     except KeyboardInterrupt:
         return 130
+
+
+def _registry(argv: Sequence[str] | None) -> Registry:
+    """The config decides which plugins add commands. What is wrong with it is for the command to say."""
+    early = argparse.ArgumentParser(add_help=False, exit_on_error=False, allow_abbrev=False)
+    early.add_argument("-c", "--config")
+    try:
+        path = config_path(early.parse_known_args(argv)[0].config)
+        return Registry(plugin_settings(read_table(path), path.absolute().parent, os.environ))
+    except (ConfigError, argparse.ArgumentError) as error:
+        if isinstance(error, PluginError):
+            raise
+        return Registry(PluginSettings())
 
 
 def _parser(commands: list[CliCommand | AdminCommand]) -> argparse.ArgumentParser:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from sixgate.gateway.config.convert import Converter, as_table
 from sixgate.gateway.config.files import child_key
 from sixgate.gateway.config.settings import ProviderSettings, Settings
-from sixgate.gateway.errors import ConfigError, SixgateError
-from sixgate.gateway.extend.registry import PluginError, Registry
+from sixgate.gateway.errors import ConfigError
+from sixgate.gateway.extend.registry import PluginError, Registry, answerable
 from sixgate.gateway.text import suggestion
 
 
@@ -47,14 +47,11 @@ class Component:
         offered = {"name": self.name, "settings": self.settings, "host": host}
         wanted = inspect.signature(self.factory).parameters
         try:
-            built = self.factory(**{name: value for name, value in offered.items() if name in wanted})
+            with answerable(self.plugin, f"making [{self.key}]"):
+                built = self.factory(**{name: value for name, value in offered.items() if name in wanted})
         except ConfigError as error:
-            error.key = error.key or self.key
+            error.key = error.key or self.key * (not isinstance(error, PluginError))
             raise
-        except SixgateError:
-            raise
-        except Exception as error:
-            raise PluginError(self.plugin, f"making [{self.key}] raised {error!r}") from error
         if not callable(getattr(built, method := ROLES[self.role].method, None)):
             raise PluginError(self.plugin, f"[{self.key}] has no `{method}` method")
         return built

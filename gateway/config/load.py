@@ -21,6 +21,7 @@ from sixgate.gateway.config.settings import (
     MemorySettings,
     ModelFacts,
     NetworkSettings,
+    PluginSettings,
     RetentionSettings,
     SafetySettings,
     WebhookSettings,
@@ -34,6 +35,7 @@ T = TypeVar("T")
 
 _SECTIONS: dict[str, Any] = {
     "gateway": GatewaySettings,
+    "plugins": PluginSettings,
     "network": NetworkSettings,
     "http": HttpSettings,
     "webhooks": WebhookSettings,
@@ -63,9 +65,9 @@ class Config:
         self.folder = file.absolute().parent if file else Path.cwd()
         """What relative paths start from."""
         self._table, self._plugins, self._starter = table, list(plugins), starter
-        self.registry = Registry(self._plugins)
         self._converter = Converter(self.folder)
         with self.blamed():
+            self.registry = Registry(plugin_settings(table, self.folder, environ), self._plugins)
             self._read(self._layered(table, starter))
         self.redact = Redactor(self._converter.secrets)
         """Blanks every secret setting out of a text."""
@@ -167,6 +169,23 @@ class Config:
         return f"${variable}" if variable in self.environ else str(self.file or "config")
 
 
+def plugin_settings(table: Mapping[str, Any], folder: Path, environ: Mapping[str, str]) -> PluginSettings:
+    """Read ahead of the rest, which cannot be typed without the plugins."""
+    own = {"plugins": next((value for name, value in table.items() if str(name).lower() == "plugins"), None)}
+    written = files.with_overrides(files.expanded(own, environ), environ).get("plugins")
+    settings: PluginSettings = Converter(folder).convert(written, PluginSettings, "plugins")
+    return settings
+
+
+def usual_path() -> Path:
+    usual = [platformdirs.user_config_path("sixgate") / f"config.{ending}" for ending in ("toml", "yaml", "yml")]
+    return next(filter(Path.exists, usual), usual[0])
+
+
+def config_path(given: str | Path | None, environ: Mapping[str, str] = os.environ) -> Path:
+    return Path(given or environ.get("SIXGATE_CONFIG") or usual_path())
+
+
 def load_config(
     path: str | Path | None = None,
     *,
@@ -178,18 +197,13 @@ def load_config(
 
     With `starter`, having no file at all is not an error: plugins supply a config that needs no key.
     """
-    folder = platformdirs.user_config_path("sixgate")
-    usual = (folder / name for name in ("config.toml", "config.yaml", "config.yml"))
-    path = path or environ.get("SIXGATE_CONFIG") or next(filter(Path.exists, usual), None)
-    if path is None:
+    if not (path := config_path(path, environ)).exists() and path == usual_path():
         if starter:
             return Config({}, environ=environ, plugins=plugins, starter=True)
-        raise ConfigError(
-            "there is no config file; create this one, or pass --config", source=str(folder / "config.toml")
-        )
+        raise ConfigError("there is no config file; create this one, or pass --config", source=str(path))
     try:
-        table = files.read_table(Path(path))
+        table = files.read_table(path)
     except ConfigError as error:
         error.source = "" if str(path) in error.problem else str(path)
         raise
-    return Config(table, file=Path(path), environ=environ, plugins=plugins)
+    return Config(table, file=path, environ=environ, plugins=plugins)

@@ -1,11 +1,15 @@
 """The gateway's own settings, and the base for a plugin's."""
 
+import ipaddress
 import re
+import ssl
 from math import inf
 from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
+
+from sixgate.gateway.errors import ConfigError
 
 AUTO = "auto"
 """As a model: the router's choice."""
@@ -36,10 +40,37 @@ class GatewaySettings(Settings, frozen=True):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
 
+class PluginSettings(Settings, frozen=True):
+    allow: Patterns = ("*",)
+    """Of installed plugins that are not bundled."""
+    disable: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()
+
+
 class NetworkSettings(Settings, frozen=True):
     proxy: Annotated[Url, SECRET] | None = None
     no_proxy: tuple[str, ...] = ()
     ca_file: Path | None = None
+
+    def proxy_for(self, host: str) -> str | None:
+        if self.proxy is None or any(f".{host}".endswith(f".{name.lower().lstrip('.')}") for name in self.no_proxy):
+            return None
+        try:
+            return None if ipaddress.ip_address(host).is_loopback else self.proxy
+        except ValueError:
+            return None if host == "localhost" else self.proxy
+
+    def tls(self) -> ssl.SSLContext | None:
+        """The system's authorities and the operator's, if the operator has any."""
+        if self.ca_file is None:
+            return None
+        context = ssl.create_default_context()
+        try:
+            context.load_verify_locations(self.ca_file)
+        except OSError as error:
+            problem = f"cannot load PEM certificates from {self.ca_file}: {error.strerror}"
+            raise ConfigError(problem, key="network.ca_file") from None
+        return context
 
 
 class HttpSettings(Settings, frozen=True):

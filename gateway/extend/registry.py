@@ -1,22 +1,75 @@
 """Finding plugins and asking them what they offer."""
 
+import functools
 import importlib.metadata
 import inspect
+import signal
+import sys
+import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import pluggy
 
+from sixgate.gateway.access.rights import Allowed
+from sixgate.gateway.config.settings import PluginSettings
 from sixgate.gateway.errors import ConfigError, SixgateError
 from sixgate.gateway.extend import hooks
 from sixgate.gateway.text import suggestion
 
+API_VERSION = 1
+LOAD_SECONDS = 30.0
 _HOOKS = [name for name in vars(hooks) if name.startswith("sixgate_")]
 
 
 class PluginError(ConfigError):
     def __init__(self, plugin: str, problem: str) -> None:
         super().__init__(problem, source=f"plugin {plugin}")
+
+
+class _Hung(BaseException):
+    """Not an `Exception`, which the plugin might catch."""
+
+
+@contextmanager
+def answerable(plugin: str, doing: str) -> Iterator[None]:
+    """Name the plugin if the block raises or hangs. Only a signal can end plain code, if the program has none set."""
+
+    def give_up(number: int, frame: object) -> None:
+        raise _Hung
+
+    timed = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGALRM) is signal.SIG_DFL
+    if timed:
+        signal.signal(signal.SIGALRM, give_up)
+        signal.setitimer(signal.ITIMER_REAL, LOAD_SECONDS)
+    try:
+        yield
+    except SixgateError:
+        raise
+    except _Hung:
+        raise PluginError(plugin, f"{doing} did not end within {LOAD_SECONDS:g} seconds") from None
+    except (Exception, SystemExit) as error:
+        raise PluginError(plugin, f"{doing} raised {error!r}") from error
+    finally:
+        if timed:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+
+
+@functools.cache
+def _installed() -> list[importlib.metadata.EntryPoint]:
+    return sorted(importlib.metadata.entry_points(group="sixgate"), key=lambda entry: entry.name)
+
+
+def _imported(file: Path) -> ModuleType:
+    """Anew each time, so that a reload takes in changes."""
+    module = sys.modules[f"sixgate_file_{file.stem}"] = ModuleType(f"sixgate_file_{file.stem}")
+    module.__file__ = str(file)
+    exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    return module
 
 
 class Offer(NamedTuple):
@@ -27,17 +80,23 @@ class Offer(NamedTuple):
 class Registry:
     """The installed plugins, and any modules or objects that an embedding program adds."""
 
-    def __init__(self, extra: Iterable[object] = ()) -> None:
+    def __init__(self, settings: PluginSettings, extra: Iterable[object] = ()) -> None:
         self.origins: dict[str, str] = {}
         """Where each plugin came from, by its name."""
         self._manager = pluggy.PluginManager("sixgate")
         self._manager.add_hookspecs(hooks)
-        for entry in sorted(importlib.metadata.entry_points(group="sixgate"), key=lambda entry: entry.name):
-            try:
-                plugin = entry.load()
-            except Exception as error:
-                raise PluginError(entry.name, f"cannot import {entry.value}: {error!r}") from error
-            self._register(entry.name, plugin, entry.value)
+        installed = _installed()
+        names = {entry.name for entry in installed}
+        for name in set(settings.disable) - names:
+            raise ConfigError(f"no plugin `{name}` is installed; {suggestion(name, names)}", key="plugins.disable")
+        for entry in installed:
+            bundled = entry.value.startswith(("sixgate.plugins.", "sixgate.channels."))
+            if entry.name not in settings.disable and (bundled or Allowed((settings.allow,)).permits(entry.name)):
+                with answerable(entry.name, f"importing {entry.value}"):
+                    self._register(entry.name, entry.load(), entry.value)
+        for file in settings.files:
+            with answerable(file.stem, f"importing {file}"):
+                self._register(file.stem, _imported(file), str(file))
         for plugin in extra:
             self._register(getattr(plugin, "__name__", type(plugin).__name__), plugin, "the embedding program")
 
@@ -47,13 +106,9 @@ class Registry:
     def call(self, hook: str, **arguments: object) -> Iterator[Offer]:
         """Each plugin's answer. They are called one by one, so that a failure can name its plugin."""
         for implementation in getattr(self._manager.hook, hook).get_hookimpls():
-            try:
+            with answerable(implementation.plugin_name, hook):
                 answer = implementation.function(*(arguments[name] for name in implementation.argnames))
                 answer = list(answer) if inspect.isgenerator(answer) else answer
-            except SixgateError:
-                raise
-            except Exception as error:
-                raise PluginError(implementation.plugin_name, f"{hook} raised {error!r}") from error
             if answer is not None:
                 yield Offer(implementation.plugin_name, answer)
 
@@ -73,6 +128,8 @@ class Registry:
     def _register(self, name: str, plugin: object, origin: str) -> None:
         if name in self.origins:
             raise PluginError(name, f"both {self.origins[name]} and {origin} have this name")
+        if (needed := getattr(plugin, "SIXGATE_API", API_VERSION)) != API_VERSION:
+            raise PluginError(name, f"it needs version {needed} of the plugin API, and this is version {API_VERSION}")
         for attribute in dir(plugin):
             self._check_hook(name, plugin, attribute)
         try:

@@ -55,7 +55,7 @@ class Profile:
     def able(self) -> list[Tool]:
         """The tools within its capabilities, of which each sender gets those that their rights allow."""
         allowed = Allowed((self.settings.tools,))
-        return [tool for tool in self.tools.tools() if allowed.permits(tool.name, f"{tool.group}::{tool.name}")]
+        return [tool for tool in self.tools.tools() if tool.within(allowed)]
 
     def stages(self, task: str) -> Stages:
         return self.by_task.get(task, self.usual)

@@ -20,7 +20,7 @@ class Meter:
     """What need not wait for the store, such as settling a call, rides with the turn's next write."""
 
     def __init__(self, store: Database) -> None:
-        self._store = store
+        self._store, self.failure = store, ""
         self._riding: list[_Rider] = []
         self._plugin_writes: list[Callable[[Sql], object]] = []
 

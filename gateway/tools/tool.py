@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import trio
 
+from sixgate.gateway.access.rights import Allowed
 from sixgate.gateway.errors import SixgateError
 from sixgate.gateway.history import Image
 from sixgate.gateway.text import estimate_tokens
@@ -59,6 +60,9 @@ class Tool:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):
             raise ValueError(f"providers take only 1 to 64 letters, digits, `_` and `-` as a tool name: {self.name!r}")
+
+    def within(self, allowed: Allowed) -> bool:
+        return allowed.permits(self.name, f"{self.group}::{self.name}")
 
     @functools.cached_property
     def tokens(self) -> int:

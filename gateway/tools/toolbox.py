@@ -49,7 +49,7 @@ class Toolbox:
 def may_use(turn: "Turn", tool: Tool) -> bool:
     allowed = turn.rights.tools if tool.needs_grant else Allowed((), turn.rights.tools.deny)
     return (
-        allowed.permits(tool.name, f"{tool.group}::{tool.name}")
+        tool.within(allowed)
         and (turn.origin.private or not tool.private_only)
         and (tool.offered is None or tool.offered(turn))
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import trio
 from msgspec import structs
 
 from sixgate.gateway.config.settings import AUTO
@@ -12,7 +11,7 @@ from sixgate.gateway.pipeline.models import Model
 from sixgate.gateway.pipeline.values import Completion, Needs, Outcome, Route, RouteQuery, RuledOut
 from sixgate.gateway.tools.tool import Tool
 from sixgate.gateway.turn.assembly import assemble, learn_from_overflow, learn_from_usage
-from sixgate.gateway.turn.engine import STAGE_SECONDS, Engine
+from sixgate.gateway.turn.engine import Engine, decided
 from sixgate.gateway.turn.model_call import OverBudget, call_model
 from sixgate.gateway.turn.state import Turn
 
@@ -58,8 +57,7 @@ class Asker:
         stages = turn.agent.stages(turn.classification.task)
         query = RouteQuery(self._wanted(stages.model), stages.fallbacks, self._failed, self._needs(), stages.learner)
         while True:
-            with trio.fail_after(STAGE_SECONDS):
-                route = await stages.router.route(turn, query)
+            route = await decided("router", stages.router, stages.router.route(turn, query))
             if route is None or route.model.id in self._failed:
                 return None
             if not turn.rights.may_use(route.model):

@@ -12,7 +12,7 @@ from sixgate.gateway.pipeline.models import Model, Usage
 from sixgate.gateway.pipeline.values import ModelRequest, Room
 from sixgate.gateway.text import estimate_tokens
 from sixgate.gateway.tools.tool import Tool
-from sixgate.gateway.turn.engine import STAGE_SECONDS, Engine
+from sixgate.gateway.turn.engine import Engine, decided, named
 from sixgate.gateway.turn.state import Turn
 
 log = logging.getLogger(__name__)
@@ -44,8 +44,8 @@ async def assemble(
     await _compact(
         engine, turn, Room(model, room - sum(map(estimate_tokens, turn.instructions)) - message_tokens(turn.messages))
     )
-    with trio.fail_after(STAGE_SECONDS):
-        prompt = await turn.agent.stages(turn.classification.task).assembler.assemble(turn, Room(model, room))
+    assembler = turn.agent.stages(turn.classification.task).assembler
+    prompt = await decided("assembler", assembler, assembler.assemble(turn, Room(model, room)))
 
     messages: list[Message] = []
     tokens = tool_tokens + estimate_tokens(prompt.system) + message_tokens(prompt.current)
@@ -76,7 +76,7 @@ async def _compact(engine: Engine, turn: Turn, room: Room) -> None:
         with trio.fail_after(_STRATEGY_SECONDS):
             await strategy.compact(turn, room)
     except Exception:
-        log.exception("the context strategy of agent %s failed, so its assembler trims", turn.agent.name)
+        log.exception("the context strategy %s failed, so the assembler trims", named(strategy))
 
 
 def learn_from_usage(turn: Turn, estimate: int, usage: Usage | None) -> None:

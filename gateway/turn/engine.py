@@ -1,9 +1,13 @@
 """What all turns share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
+
+import trio
 
 from sixgate.gateway.config.settings import Budget, SafetySettings
+from sixgate.gateway.errors import SixgateError
 from sixgate.gateway.events import Events
 from sixgate.gateway.extend.parts import Approver, AttachmentReader, ContextSource, DelegationRule
 from sixgate.gateway.pipeline.health import Health
@@ -11,8 +15,29 @@ from sixgate.gateway.pipeline.models import Catalog
 from sixgate.gateway.pipeline.profile import Provider
 from sixgate.gateway.pipeline.stages import ContextStrategy
 
+T = TypeVar("T")
+
 STAGE_SECONDS = 10
 """The deadline for a plugin that only has to decide something."""
+
+
+class StageFailed(SixgateError):
+    """For the log: a stage that the turn cannot do without hung or raised."""
+
+
+async def decided(role: str, stage: object, work: Awaitable[T]) -> T:
+    try:
+        with trio.move_on_after(STAGE_SECONDS):
+            return await work
+    except SixgateError:
+        raise
+    except Exception as error:
+        raise StageFailed(f"the {role} {named(stage)} raised {error!r}") from error
+    raise StageFailed(f"the {role} {named(stage)} did not decide within {STAGE_SECONDS} seconds")
+
+
+def named(part: object) -> str:
+    return f"{type(part).__module__}.{type(part).__name__}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,6 +14,9 @@ T = TypeVar("T")
 class Journal(Protocol):
     """Steps are keyed by path, so that a delegate's steps nest under the call that started it."""
 
+    failure: str
+    """Why there is no answer, once the turn has ended without one."""
+
     def recall(self, path: str, kind: type[T]) -> T | None:
         """The step that an earlier, interrupted run of this turn recorded."""
 

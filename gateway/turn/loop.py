@@ -13,7 +13,7 @@ from sixgate.gateway.history import AssistantMessage, UserMessage
 from sixgate.gateway.pipeline.profile import Profile
 from sixgate.gateway.pipeline.values import Classification, Completion
 from sixgate.gateway.turn.ask import Asker
-from sixgate.gateway.turn.engine import STAGE_SECONDS, Engine
+from sixgate.gateway.turn.engine import STAGE_SECONDS, Engine, named
 from sixgate.gateway.turn.state import Turn
 from sixgate.gateway.turn.tool_calls import ToolRunner
 
@@ -79,7 +79,7 @@ async def _prepare(engine: Engine, turn: Turn) -> None:
             classification = await turn.agent.classifier.classify(turn)
         turn.classification = Classification(classification.task, classification.difficulty)
     except Exception:
-        log.exception("the classifier of agent %s failed", turn.agent.name)
+        log.exception("the classifier %s failed", named(turn.agent.classifier))
     instructions, notes = [turn.agent.prompt, turn.origin.system], turn.notes
     for source in engine.context:
         try:
@@ -87,7 +87,7 @@ async def _prepare(engine: Engine, turn: Turn) -> None:
                 instructions.append((await source.instructions(turn)).strip())
                 notes.append((await source.notes(turn)).strip())
         except Exception:
-            log.exception("the context source %s failed", type(source).__name__)
+            log.exception("the context source %s failed", named(source))
     turn.instructions = list(filter(None, instructions))
     turn.messages.append(UserMessage(turn.text, "\n".join(filter(None, notes)), turn.images))
     turn.messages += turn.resumed_with
@@ -100,7 +100,7 @@ async def _hand_over(engine: Engine, turn: Turn, tools: ToolRunner) -> str | Non
             with trio.fail_after(STAGE_SECONDS):
                 call = await rule.hand_over(turn)
         except Exception:
-            log.exception("the delegation rule %s failed", type(rule).__name__)
+            log.exception("the delegation rule %s failed", named(rule))
             continue
         if call:
             result = await tools.run_call(call, f"{turn.path}rule")

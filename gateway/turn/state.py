@@ -60,8 +60,6 @@ class Turn:
     """Tools that whoever sent the message runs itself. A call to one ends the turn, and is its last message."""
     resumed_with: Sequence[Message] = ()
     """The calls to those that were made since the user's message, and their results."""
-    failure: str = ""
-    """Why there is no answer, once the turn has ended without one."""
 
     @property
     def text(self) -> str:

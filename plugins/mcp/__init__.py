@@ -1,0 +1,34 @@
+"""Tools from MCP servers. The SDK is imported only when the config names one."""
+
+import importlib.util
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sixgate.gateway import ConfigError, ContextSource, Host, ToolSource, hookimpl
+from sixgate.plugins.mcp.catalog import McpTools
+from sixgate.plugins.mcp.server import Server
+from sixgate.plugins.mcp.settings import ClientSettings, ServerSettings, servers_in
+
+
+@hookimpl
+def sixgate_sections() -> Mapping[str, Any]:
+    return {"mcp": dict[str, ServerSettings], "mcp_client": ClientSettings}
+
+
+@hookimpl
+def sixgate_tools(host: Host) -> Iterable[ToolSource]:
+    client, named = host.section("mcp_client", ClientSettings), dict[str, ServerSettings]()
+    for file in client.files:
+        named |= servers_in(file, host.config)
+    if not (named := named | host.section("mcp", dict[str, ServerSettings])):
+        return []
+    if importlib.util.find_spec("mcp") is None:
+        raise ConfigError("MCP needs an extra; install `sixgate[mcp]`", key="mcp")
+    servers = [Server(name, settings, host) for name, settings in named.items()]
+    host.built["mcp"] = McpTools(servers, client.search_above_tokens)  # which has it run as a service
+    return [host.built["mcp"]]
+
+
+@hookimpl
+def sixgate_context(host: Host) -> Iterable[ContextSource]:
+    return [host.built["mcp"]] if "mcp" in host.built else []

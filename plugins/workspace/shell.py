@@ -2,15 +2,13 @@
 
 import os
 import shutil
-import signal
 import subprocess
-from contextlib import suppress
 from math import inf
 from pathlib import Path
 
 import trio
 
-from sixgate.gateway import ConfigError, Host, Tool, Turn, tool
+from sixgate.gateway import ConfigError, Host, Tool, Turn, process_group, tool
 from sixgate.plugins.workspace.folder import MOUNT_POINT, Workspaces
 from sixgate.plugins.workspace.settings import ShellSettings
 
@@ -45,25 +43,16 @@ class Shell:
         home = MOUNT_POINT if self._bwrap else str(workspace)
         blocks = self._workspaces.settings.megabytes * 2**20 / 512
         limited = f'ulimit -f {"unlimited" if blocks == inf else int(blocks)}; exec /bin/sh -c "$0"'
-        process = await trio.lowlevel.open_process(
+        async with process_group(
             [*self._sandbox(workspace), "/bin/sh", "-c", limited, command],
+            env={"PATH": _PATH, "HOME": home, "LANG": "C.UTF-8"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             cwd=workspace,
-            env={"PATH": _PATH, "HOME": home, "LANG": "C.UTF-8"},
-            start_new_session=True,
-        )
-        assert process.stdout
-        try:
-            output = await _both_ends(process.stdout)
-            code = await process.wait()
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            with trio.CancelScope(shield=True):
-                await process.wait()
-                await process.stdout.aclose()
+        ) as process:
+            assert process.stdout
+            output, code = await _both_ends(process.stdout), await process.wait()
         return f"{output}\n[exit code {code}]".lstrip() if code else output
 
     def _sandbox(self, workspace: Path) -> list[str]:

@@ -14,7 +14,7 @@ from bench.standins.slack import APP_TOKEN, Refusal, Slack
 from sixgate.gateway import File, HttpError, HttpRequest, HttpResponse, Turn, tool
 from sixgate.gateway.bridge.network import Network
 from sixgate.gateway.config.settings import NetworkSettings
-from sixgate.gateway.testing import calls
+from sixgate.gateway.testing import calls, contracts
 from tests.command import SIXGATE, sixgate
 from tests.streaming import trickle
 
@@ -243,3 +243,7 @@ def test_the_manifest_asks_only_for_what_is_used(tmp_path):
     manifest = json.loads(sixgate("slack", "manifest", "--private-only", home=tmp_path).stdout)
     assert not any(scope.startswith(("channels", "groups")) for scope in manifest["oauth_config"]["scopes"]["bot"])
     assert manifest["settings"]["socket_mode_enabled"]
+
+
+async def test_it_keeps_the_channel_contract(bot, slack, autojump_clock):
+    await contracts.check_channel(bot, "slack", slack.say, lambda: " ".join(slack.texts("DU1")))

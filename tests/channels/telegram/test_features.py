@@ -3,7 +3,7 @@ import json
 import trio
 
 from sixgate.gateway import File, HttpRequest, HttpResponse, Turn, tool
-from sixgate.gateway.testing import calls
+from sixgate.gateway.testing import calls, contracts
 from tests.streaming import trickle
 
 WORDS = [f"word{n} " for n in range(30)]
@@ -200,3 +200,10 @@ async def test_the_webhook_needs_its_secret_and_acknowledges_only_what_is_stored
         await trio.sleep(5)
     assert (telegram.texts(), telegram.calls["getUpdates"]) == (["echo: Hi"], [])
     assert telegram.calls["setWebhook"][0][1]["url"] == "https://bot.test/telegram/telegram"
+
+
+async def test_it_keeps_the_channel_contract(bot, telegram, autojump_clock):
+    async def say(text):
+        telegram.say(text)
+
+    await contracts.check_channel(bot, "telegram", say, lambda: " ".join(telegram.texts()))

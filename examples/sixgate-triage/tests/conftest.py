@@ -1,0 +1,3 @@
+from sixgate.gateway.testing.fixtures import bot
+
+__all__ = ["bot"]

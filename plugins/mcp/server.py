@@ -1,0 +1,111 @@
+"""The one task that owns a server: it connects, keeps the list of tools, and reconnects."""
+
+import importlib
+import logging
+import re
+import zlib
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import trio
+
+from sixgate.gateway import Backoff, Host, JsonObject, Tool, ToolError, ToolOutput, Turn, first_error
+from sixgate.plugins.mcp.settings import ServerSettings
+
+log = logging.getLogger(__name__)
+
+if TYPE_CHECKING:
+    from sixgate.plugins.mcp.connection import Connection
+
+_STEADY_SECONDS = 60
+_RECONNECT_SECONDS = 15
+_DESCRIPTION_CHARACTERS = 1024
+
+
+class Server:
+    def __init__(self, name: str, settings: ServerSettings, host: Host) -> None:
+        self.name, self._settings, self._host = re.sub(r"[^A-Za-z0-9_-]", "_", name), settings, host
+        self.tools: list[Tool] = []
+        self.problem = ""
+        self.tried = trio.Event()
+        """Set once the first attempt has had a result."""
+        self._connection: Connection | None = None
+        self._connected = trio.Event()
+        host.config.redact.add(
+            value for key, value in settings.env.items() if re.search("(?i)key|token|secret|pass", key)
+        )
+
+    async def run(self) -> None:
+        # The import takes a second, in which the daemon goes on working.
+        sdk = await trio.to_thread.run_sync(importlib.import_module, "sixgate.plugins.mcp.connection")
+        backoff = Backoff()
+        while True:
+            began, connection = trio.current_time(), sdk.Connection(self._settings, self._host.config)
+            try:
+                await connection.run(partial(self._take, connection))
+                continue
+            except Exception as group:
+                problem, self.tools = str(error := first_error(group)) or repr(error), []
+                if problem != self.problem:
+                    log.error("the MCP server %s failed, and will be tried again: %s", self.name, problem)
+                    self._host.events.emit("system", "failed", f"system:mcp.{self.name}", {"error": problem})
+                self.problem = problem
+                self.tried.set()
+            finally:
+                self._connection = None
+                self._connected = trio.Event() if self._connected.is_set() else self._connected
+            if trio.current_time() - began > _STEADY_SECONDS:
+                backoff.reset()
+            await backoff.wait()
+
+    def _take(self, connection: "Connection", listed: Sequence[Any]) -> None:
+        self._connection, self.problem = connection, ""
+        self.tools = [
+            Tool(
+                legal_name(self.name, each.name),
+                (each.description or "")[:_DESCRIPTION_CHARACTERS],
+                {"type": "object", "properties": {}} | {k: v for k, v in each.input_schema.items() if k != "$schema"},
+                partial(self._call, each.name),
+                group=f"mcp::{self.name}",
+                side_effects=not (each.annotations and each.annotations.read_only_hint),
+                reaches_out=True,
+                seconds=self._settings.seconds,
+            )
+            for each in listed
+        ]
+        self._connected.set()
+        self.tried.set()
+
+    async def _call(self, name: str, arguments: JsonObject, turn: Turn) -> ToolOutput:
+        from sixgate.plugins.mcp.connection import Gone, NotRun
+
+        def progress(text: str) -> None:
+            turn.draft.show_activity(f"{name}: {text}")
+            component = legal_name(self.name, name)
+            self._host.events.emit("tool", "progress", component, {"message": text}, turn.origin.session, turn.id)
+
+        for _ in range(2):
+            if self._connection is None:
+                with trio.move_on_after(_RECONNECT_SECONDS):
+                    await self._connected.wait()
+            if connection := self._connection:
+                try:
+                    return await connection.call(name, arguments, turn.origin.sender, progress)
+                except (NotRun, Gone) as error:
+                    if self._connection is connection:
+                        self._connection, self._connected = None, trio.Event()
+                    if isinstance(error, Gone):
+                        raise
+        raise ToolError(f"Not run: the server {self.name} cannot be reached.")
+
+
+def legal_name(server: str, tool: str) -> str:
+    """A name that had to be changed ends in a hash of the real one, so that two never become the same."""
+    whole = f"{server}__{tool}"
+    legal = re.sub(r"[^A-Za-z0-9_-]", "_", whole)
+    return (
+        whole
+        if legal == whole and len(whole) <= 64
+        else f"{legal[:55]}_{zlib.crc32(whole.encode(errors='replace')):08x}"
+    )

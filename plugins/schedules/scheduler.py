@@ -1,0 +1,211 @@
+"""Keeping jobs, and putting them on the bus when they are due."""
+
+import logging
+import re
+from math import inf
+
+import trio
+from msgspec import structs
+
+from sixgate.gateway import (
+    SILENCE,
+    ConfigError,
+    ContextSource,
+    Count,
+    Host,
+    Incoming,
+    NotConnected,
+    Refused,
+    SessionKey,
+    Settings,
+    StoreError,
+    Turn,
+    moment,
+    suggestion,
+)
+from sixgate.plugins.schedules import jobs, timing
+from sixgate.plugins.schedules.jobs import MOST_FAILURES, Job, Plan
+
+log = logging.getLogger(__name__)
+
+_TOPIC = "schedules"
+_LATE_SECONDS = 120
+_LONGEST_SLEEP = 60  # the wall clock can be set, and a machine can sleep
+_RETRY_SECONDS = 2
+_LONGEST_TEXT = 2000
+_RUN_ID = re.compile(r"job-([0-9]+)-[0-9]+")
+
+
+class JobSettings(Settings, frozen=True):
+    when: str
+    to: str
+    """`channel:chat`."""
+    text: str
+    ask: bool = False
+    agent: str = ""
+    sender: str = ""
+    """Whose rights and budget it has. Without one, `to` is a person's private chat."""
+    timezone: str = ""
+
+
+class ScheduleSettings(Settings, frozen=True):
+    timezone: str = "UTC"
+    per_person: Count = 20
+    jobs: dict[str, JobSettings] = {}
+
+
+class Scheduler(ContextSource):
+    def __init__(self, host: Host) -> None:
+        self.settings = host.section("schedules", ScheduleSettings)
+        self._host, self._store, self._changed = host, host.store, trio.Event()
+        host.store.declare("schedules", jobs.MIGRATIONS)
+        host.sessions.forgetters.append(
+            lambda person: host.store.run(jobs.delete, "name IS NULL AND sender = ?", person)
+        )
+        self._configured = {}
+        key = "schedules.timezone"
+        try:
+            timing.zone_of(self.settings.timezone)
+            for name, job in self.settings.jobs.items():
+                key = f"schedules.jobs.{name}"
+                sender, plan = self.planned(job)
+                due = timing.first_run(plan.when, plan.zone, host.now())
+                self._configured[name] = sender, due if due > host.now() else None, plan
+        except Refused as error:
+            raise ConfigError(str(error), key=key) from None
+
+    def planned(self, job: JobSettings) -> tuple[str, Plan]:
+        host, (channel, _, chat) = self._host, job.to.partition(":")
+        if channel not in host.channels or not chat:
+            raise Refused(f"Write `to` as CHANNEL:CHAT; {suggestion(channel, host.channels)}")
+        if job.agent and job.agent not in (known := {*host.agents, *host.delegates}):
+            raise Refused(f"There is no agent `{job.agent}`; {suggestion(job.agent, known)}")
+        person = next(iter(host.channels[channel].owners), f"{host.channels[channel].platform}:{chat}")
+        sender = host.people.permissions.roster.id_of(job.sender) if job.sender else person
+        plan = Plan(
+            session=SessionKey(channel, chat),
+            private=sender == person,
+            text=job.text,
+            asks=job.ask or bool(job.agent),
+            agent=job.agent,
+            when=job.when.strip(),
+            zone=job.timezone or self.settings.timezone,
+        )
+        return sender, plan
+
+    async def add_here(self, message: Incoming, when: str, text: str, zone: str, asks: bool) -> str:
+        if message.unprompted:
+            raise Refused("A scheduled job cannot schedule another.")
+        session = structs.replace(message.session, channel=self._host.post.identity(message.session.channel))
+        zone, when = zone or self.settings.timezone, when.strip()
+        if timing.is_cron(when) and timing.shortest_gap(when, zone, self._host.now()) < timing.SHORTEST_INTERVAL:
+            raise Refused(f"Runs must be at least {timing.SHORTEST_INTERVAL // 60} minutes apart.")
+        plan = Plan(session=session, private=message.private, text=text, asks=asks, when=when, zone=zone)
+        return await self.add(message.sender, plan, self.settings.per_person)
+
+    async def add(self, sender: str, plan: Plan, limit: float = inf) -> str:
+        due = timing.first_run(plan.when, plan.zone, now := self._host.now())
+        if due < int(now):
+            raise Refused(f"That time has passed; it is now {timing.shown(now, plan.zone)}.")
+        if not 0 < len(plan.text.strip()) <= _LONGEST_TEXT:
+            raise Refused(f"The text must have 1 to {_LONGEST_TEXT:,} characters.")
+        id = await self._store.run(jobs.add, None, sender, due, plan, limit, sync=True)
+        await self._store.announce(_TOPIC)
+        return f"Scheduled as number {id}. Next: {timing.shown(due, plan.zone)}."
+
+    async def manage(self, action: str, id: int, within: Incoming | None) -> str:
+        """Cancel or resume a job, or list them: all, or a sender's. A group sees only those made in it."""
+        found = await self._store.run(jobs.select, "? IN ('', sender)", within.sender if within else "")
+        found = [job for job in found if not within or within.private or job.plan.session.chat == within.session.chat]
+        if action not in ("cancel", "resume"):
+            return "\n".join(map(_described, found)) or "Nothing is scheduled."
+        job = next((job for job in found if job.id == id), None)
+        if job is None or (job.name and action == "cancel"):
+            raise Refused(f"Number {id} is the config's, so remove it there." if job else f"There is no schedule {id}.")
+        if action == "cancel":
+            await self._store.run(jobs.delete, "id = ?", id, sync=True)
+            return "Cancelled."
+        due = job.due or timing.first_run(job.plan.when, job.plan.zone, self._host.now())
+        await self._store.run(jobs.end, id, "")
+        await self._store.run(jobs.advance, job, due, "resumed", sync=True)
+        await self._store.announce(_TOPIC)
+        return f"Next: {timing.shown(due, job.plan.zone)}."
+
+    async def notes(self, turn: Turn) -> str:
+        if not (turn.origin.unprompted and (run := _RUN_ID.fullmatch(turn.origin.id))):
+            return ""
+        turn.journal.on_finish(lambda sql: jobs.end(sql, int(run[1]), turn.journal.failure))
+        if turn.callers:
+            return ""
+        return f"[A scheduled job. If there is nothing worth telling, reply with only {SILENCE}]"
+
+    async def serve(self, task_status: trio.TaskStatus[None]) -> None:
+        await self._store.run(jobs.match_config, self._configured)
+        with self._store.hearing(_TOPIC, lambda news: self._changed.set()):
+            task_status.started()
+            while True:
+                self._changed, now, wait = trio.Event(), self._host.now(), float(_LONGEST_SLEEP)
+                failing = "due IS NOT NULL AND failures >= ? AND result LIKE 'failed%'"
+                for job in await self._store.persist(jobs.select, f"due <= ? OR {failing}", int(now), MOST_FAILURES):
+                    try:
+                        await self._attend(job)
+                    except (NotConnected, StoreError, Refused):
+                        wait = _RETRY_SECONDS
+                if due := await self._store.persist(jobs.soonest, now):
+                    wait = min(wait, max(due - self._host.now(), 0.01))
+                with trio.move_on_after(wait):
+                    await self._changed.wait()
+
+    async def _attend(self, job: Job) -> None:
+        """A run's id holds its time, so the bus takes it once however often this is tried, and by whichever daemon."""
+        host, plan, due = self._host, job.plan, job.due or 0
+        session = structs.replace(
+            plan.session, channel=host.post.channel_of(plan.session.channel) or plan.session.channel
+        )
+        host.post.identity(session.channel)
+        run, is_late = f"job-{job.id}-{due}", host.now() - due > _LATE_SECONDS
+        late = f"*(Late: this was due {timing.shown(due, plan.zone)}.)*" * is_late
+        if await host.people.permissions.resolve(job.sender, session, plan.private) is None:
+            log.warning("schedule %d is paused, since %s has no access to %s", job.id, job.sender, session)
+            await self._store.run(jobs.advance, job, None, "paused: its creator has no access")
+            return
+        if job.failures >= MOST_FAILURES and job.result != f"running since {moment(due)}":
+            notice = f"Schedule {job.id} keeps failing, so I paused it. To restart it: `/schedules resume {job.id}`"
+            await host.post.tell(session, notice, once=f"{run} paused")
+            await self._store.run(jobs.advance, job, None, "paused: it kept failing")
+            return
+        if plan.asks:
+            await self._store.run(jobs.begin, job)
+            await self._submit(job, session, run, late)
+        else:
+            await host.post.tell(session, f"Reminder: {plan.text} {late}", once=run)
+        following = timing.next_run(plan.when, plan.zone, max(host.now(), due)) if timing.is_cron(plan.when) else None
+        if following or job.name:
+            await self._store.run(jobs.advance, job, following, "" if plan.asks else "ran")
+        else:
+            await self._store.run(jobs.delete, "id = ?", job.id)
+
+    async def _submit(self, job: Job, session: SessionKey, run: str, late: str) -> None:
+        plan, now = job.plan, self._host.now()
+        message = Incoming(
+            id=run,
+            session=session,
+            sender=job.sender,
+            text=plan.text,
+            remark=late,
+            sent_at=now,
+            private=plan.private,
+            unprompted=True,
+            agent=plan.agent,
+        )
+        await self._host.post.submit(message)
+
+
+def _described(job: Job) -> str:
+    plan = job.plan
+    times = (
+        f"`{plan.when}`" * timing.is_cron(plan.when),
+        f"next {timing.shown(job.due, plan.zone)}" if job.due else "",
+        job.result,
+    )
+    return f"- {job.id}: {' '.join(plan.text[:80].split())} ({', '.join(filter(None, times))})"

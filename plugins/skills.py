@@ -1,0 +1,122 @@
+"""Agent Skills: folders with a SKILL.md. The prompt lists them, and the model reads the one that it needs."""
+
+import json
+import logging
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sixgate.gateway import (
+    ConfigError,
+    ContextSource,
+    Host,
+    Settings,
+    Tool,
+    ToolError,
+    Turn,
+    document_text,
+    hookimpl,
+    read_text,
+    suggestion,
+    tool,
+)
+
+log = logging.getLogger(__name__)
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_LONGEST_FILE = 100_000  # characters
+
+
+class SkillSettings(Settings, frozen=True):
+    folders: tuple[Path, ...] = ()
+
+
+class Skill(NamedTuple):
+    name: str
+    description: str
+    file: Path
+
+
+def load_skill(file: Path) -> Skill:
+    """Raises `ConfigError`."""
+    import yaml
+
+    if not (found := _FRONT_MATTER.match(read_text(file))):
+        raise ConfigError("it does not start with front matter between two lines of ---")
+    # Many published skills have a colon in an unquoted description, which YAML refuses.
+    loose = re.sub(r"(?m)^(description:[ \t]+)([^\"'|>\s].*: .*)$", lambda m: m[1] + json.dumps(m[2]), found[1])
+    try:
+        fields = yaml.load(loose, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ConfigError(f"its front matter is not valid YAML: {getattr(error, 'problem', error)}") from None
+    name, description = (fields.get(key) if isinstance(fields, dict) else None for key in ("name", "description"))
+    if name != file.parent.name or not re.fullmatch(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*", name):
+        raise ConfigError("`name` must be its folder's, in up to 64 small letters, digits and single hyphens")
+    if not (isinstance(description, str) and 0 < len(description.strip()) <= 1024):
+        raise ConfigError("`description` must be text of 1 to 1,024 characters")
+    return Skill(name, " ".join(description.split()), file.resolve())
+
+
+class Skills(ContextSource):
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self._skills: dict[str, Skill] = {}
+        for folder in folders:
+            if not folder.is_dir():
+                raise ConfigError(f"there is no folder {folder}", key="skills.folders")
+            for file in sorted(
+                path for path in (*folder.glob("*"), *folder.glob("*/*")) if path.name.lower() == "skill.md"
+            ):
+                try:
+                    if self._skills.setdefault((skill := load_skill(file)).name, skill) is not skill:
+                        raise ConfigError(f"{self._skills[skill.name].file} has the same name")
+                except ConfigError as error:
+                    log.error("skipping the skill %s: %s", file, error)
+
+    def permitted(self, turn: Turn) -> dict[str, Skill]:
+        return {name: skill for name, skill in self._skills.items() if turn.rights.tools.permits(f"skill::{name}")}
+
+    async def instructions(self, turn: Turn) -> str:
+        lines = [f"- {skill.name}: {skill.description}" for skill in self.permitted(turn).values()]
+        return (
+            "\n".join(["Skills. When one suits the task, first call read_skill and follow it:", *lines])
+            if lines
+            else ""
+        )
+
+    def read_skill(self, name: str, turn: Turn, file: str = "") -> str:
+        """Read a skill's instructions, or a file that they name."""
+        if name not in (skills := self.permitted(turn)):
+            raise ToolError(f"There is no such skill; {suggestion(name, skills)}")
+        root = skills[name].file.parent
+        path = (root / file).resolve() if file else skills[name].file
+        if not (path.is_relative_to(root) and path.is_file()) or any(
+            p.startswith(".") for p in path.relative_to(root).parts
+        ):
+            raise ToolError(f"The skill has no file {file}.")
+        text = document_text(path.read_bytes(), limit=_LONGEST_FILE)
+        return text if file else _FRONT_MATTER.sub("", text, count=1)
+
+
+@hookimpl
+def sixgate_sections() -> Mapping[str, Any]:
+    return {"skills": SkillSettings}
+
+
+@hookimpl
+def sixgate_tools(host: Host) -> Iterable[Tool]:
+    if folders := host.section("skills", SkillSettings).folders:
+        skills = host.built["skills"] = Skills(folders)
+        yield tool(
+            skills.read_skill,
+            group="skill",
+            side_effects=False,
+            needs_grant=False,
+            offered=lambda turn: bool(skills.permitted(turn)),
+            max_output=_LONGEST_FILE,
+        )
+
+
+@hookimpl
+def sixgate_context(host: Host) -> Iterable[ContextSource]:
+    return [host.built["skills"]] if "skills" in host.built else []

@@ -1,0 +1,27 @@
+import re
+
+
+def write(folder, name, text):
+    (folder / "skills" / name).mkdir(parents=True)
+    (folder / "skills" / name / "SKILL.md").write_bytes(text.encode())
+
+
+async def test_skills_are_listed_read_on_demand_and_held_to_permissions(bot, tmp_path, caplog):
+    write(
+        tmp_path,
+        "tides",
+        "\ufeff---\r\nname: tides\r\ndescription: Use when: asked of tides\r\nextra: 1\r\n---\r\nSee table.md",
+    )
+    write(tmp_path, "payroll", "---\nname: payroll\ndescription: >\n  Pay\n  people\n---\nSecret steps")
+    write(tmp_path, "misnamed", "---\nname: other\ndescription: x\n---\n")
+    write(tmp_path, "bare", "Just text")
+    (tmp_path / "skills/tides/table.md").write_text("High at noon")
+    bot.config = "skills.folders = ['skills']\npermissions.levels.user.deny_tools = ['skill::payroll']"
+    async with bot.running():
+        assert (await bot.use("read_skill", name="tides")).text == "See table.md"
+        assert bot.model.requests[0].system.endswith(":\n- tides: Use when: asked of tides")
+        assert (await bot.use("read_skill", name="tides", file="table.md")).text == "High at noon"
+        assert (await bot.use("read_skill", name="tides", file="../payroll/SKILL.md")).failed
+        assert (await bot.use("read_skill", name="payroll")).failed
+        assert (await bot.use("read_skill", "owner", name="payroll")).text == "Secret steps"
+    assert re.findall(r"(\w+)/SKILL.md: (\S+ \w+)", caplog.text) == [("bare", "it does"), ("misnamed", "`name` must")]

@@ -30,7 +30,7 @@ from sixgate.gateway.config.settings import (
     Url,
 )
 from sixgate.gateway.control import ControlConnection, Disconnected, connect_to_daemon
-from sixgate.gateway.daemon.gateway import Gateway
+from sixgate.gateway.daemon.gateway import Gateway, Status
 from sixgate.gateway.documents import Unreadable, document_text
 from sixgate.gateway.errors import (
     ConfigError,
@@ -116,7 +116,7 @@ from sixgate.gateway.pipeline.values import (
 from sixgate.gateway.processes import process_group
 from sixgate.gateway.sessions.sessions import StoredSession
 from sixgate.gateway.store.audit import AuditEntry
-from sixgate.gateway.store.database import Database, Sql
+from sixgate.gateway.store.database import Bell, Database, Sql
 from sixgate.gateway.store.inbox import Receipt
 from sixgate.gateway.store.ledger import UsageRow
 from sixgate.gateway.store.memory import MemoryDatabase
@@ -152,6 +152,7 @@ __all__ = [
     "AuditEntry",
     "Backoff",
     "Balance",
+    "Bell",
     "Button",
     "Channel",
     "Classification",
@@ -244,6 +245,7 @@ __all__ = [
     "Settings",
     "SixgateError",
     "Sql",
+    "Status",
     "StoreError",
     "StoreLocked",
     "StoredSession",

@@ -2,8 +2,8 @@
 
 import logging
 import tempfile
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar, overload
 
@@ -84,31 +84,35 @@ async def connect_to_daemon(data_dir: Path, endpoint: str) -> ControlConnection 
 
 
 async def serve_control(
-    data_dir: Path, handlers: Mapping[str, ControlHandler], task_status: trio.TaskStatus[None]
+    data_dir: Path, handle: Callable[[str, ControlConnection], Awaitable[None]], task_status: trio.TaskStatus[None]
 ) -> None:
-    """Call this only while holding the store's lock, which proves that an existing socket is stale."""
+    """An existing socket is replaced: it is stale, or another daemon's on a shared store, and either will do."""
 
     async def serve(stream: trio.SocketStream) -> None:
         async with ControlConnection(stream) as connection:
             try:
-                await handlers[await connection.receive(str)](connection)
+                await handle(await connection.receive(str), connection)
             except* Disconnected:
                 pass
             except* Exception:
                 log.exception("a request on the private socket failed")
 
     file = data_dir / SOCKET_NAME
+    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     file.unlink(missing_ok=True)
     with trio.socket.socket(trio.socket.AF_UNIX) as socket:
         with _socket_path(data_dir) as path:
             await socket.bind(path)
+        ours = file.stat().st_ino
         try:
             file.chmod(0o600)
             socket.listen()
             task_status.started()
             await trio.serve_listeners(serve, [trio.SocketListener(socket)])
         finally:
-            file.unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                if file.stat().st_ino == ours:
+                    file.unlink()
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from types import TracebackType
 from typing import Literal, Self
 
@@ -36,6 +37,10 @@ _STATUS: dict[EventType, Status] = {
     "failed": "failed",
     "canceled": "canceled",
 }
+
+
+WORKING_ON: ContextVar[tuple[SessionKey, str] | None] = ContextVar("working_on", default=None)
+"""The session and turn of the running task, for the log."""
 
 
 class Event(Struct, frozen=True):

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, structs
 from sixgate.channels.http.api import EVENT_STREAM, ApiError, Call, Endpoint, event
 from sixgate.channels.http.completions import Write, require_target
 from sixgate.channels.http.mail import TOPIC, Letter, Mail
-from sixgate.gateway import Event, Host, HttpResponse, Incoming, NotAdmitted, Receipt
+from sixgate.gateway import Bell, Event, Host, HttpResponse, Incoming, NotAdmitted, Receipt
 
 _NAME = r"^[\w.:-]{1,128}$"
 _MAIL = "system:mail"  # stands among a stream's events for replies to read
@@ -47,22 +47,12 @@ class Conversations:
     async def chat(self, call: Call, id: str, body: SessionMessage) -> Letter:
         """Write to an agent, a workflow or a team in a stored session, and wait for the reply."""
         key = secrets.token_hex(12)
-        message, news = self._message(call, key, id, body), trio.lowlevel.ParkingLot()
-        heard = False
-
-        def hear(id: str) -> None:
-            nonlocal heard
-            if id in ("", message.id):
-                heard = True
-                news.unpark()
-
-        with self._host.store.hearing(TOPIC, hear):
+        message = self._message(call, key, id, body)
+        with Bell(self._host.store, TOPIC, message.id) as bell:
             receipt = await self._submit(message)
             try:
                 while True:
-                    if not heard:
-                        await news.park()
-                    heard = False
+                    await bell.wait()
                     if letter := await self._mail.find(call.session.chat, key):
                         return letter
             except trio.Cancelled:
@@ -113,7 +103,7 @@ class Conversations:
             with host.events.subscribe(wanted=visible) as events, host.store.hearing(TOPIC, hear):
                 last = max((number for number, _ in await self._mail.after(caller, 0)), default=0)
                 await write(b": open\n\n")
-                while True:
+                while host.running:
                     batch = []
                     with trio.move_on_after(_KEEP_ALIVE_SECONDS):
                         batch = [await anext(aiter(events)), *events.waiting()]

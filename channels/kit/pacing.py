@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import trio
@@ -13,14 +13,20 @@ FIRST_SWEEP = 256  # chats remembered before idle ones are first looked for
 class Rate(NamedTuple):
     messages: int
     seconds: float
+    shared_by: Callable[[], int] | None = None
+    """How many daemons divide this rate between them."""
 
 
 class _Window:
     """The latest sends that one rate counts."""
 
     def __init__(self, rate: Rate) -> None:
-        self.seconds = rate.seconds
+        self._rate = rate
         self.sends: deque[float] = deque(maxlen=rate.messages)
+
+    @property
+    def seconds(self) -> float:
+        return self._rate.seconds * (self._rate.shared_by() if self._rate.shared_by else 1)
 
     def opens_at(self) -> float:
         return self.sends[0] + self.seconds if len(self.sends) == self.sends.maxlen else -math.inf

@@ -46,7 +46,10 @@ class SlackChannel(Channel[Part | File]):
         self._asking, sending = (
             WebApi(host.http.pool(size), settings.api_base, settings.bot_token) for size in (32, 100)
         )
-        self._sender, self._directory = Sender(sending, settings), Directory(self._asking, settings.memberships)
+        self._sender, self._directory = (
+            Sender(sending, settings, lambda: host.node.peers),
+            Directory(self._asking, settings.memberships),
+        )
         self._source: SocketMode | EventsApi
         if settings.app_token:
             self._source, self.stalled_after = SocketMode(host.http.pool(), settings), 3 * PING_SECONDS

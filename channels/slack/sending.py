@@ -1,6 +1,7 @@
 """Putting things in a chat, within Slack's rate limits."""
 
 import json
+from collections.abc import Callable
 
 import trio
 from msgspec import structs
@@ -13,7 +14,7 @@ from sixgate.channels.slack.settings import SlackSettings
 from sixgate.gateway import DeliveryError, File, HttpError, Preview, SessionKey
 
 _POST_RATES = (Rate(1, 1),)  # for each chat
-_EDIT_RATES = (Rate(50, 60),)  # for the whole workspace
+_EDIT_RATE = Rate(50, 60)  # for the whole workspace
 _EDITS = "edits"  # the pacer's name for that
 _EDIT_EVERY = 2.5
 _STATUS_SECONDS = 3
@@ -29,10 +30,10 @@ class _Slot(Answer):
 
 
 class Sender:
-    def __init__(self, api: WebApi, settings: SlackSettings) -> None:
+    def __init__(self, api: WebApi, settings: SlackSettings, daemons: Callable[[], int]) -> None:
         self._api, self._settings, self._pacer = api, settings, Pacer()
         self._post_rates = _POST_RATES if settings.pace else ()
-        self._edit_rates = _EDIT_RATES if settings.pace else ()
+        self._edit_rates = (_EDIT_RATE._replace(shared_by=daemons),) if settings.pace else ()
 
     async def send(self, session: SessionKey, part: Part | File) -> str:
         editing = isinstance(part, Part) and part.replaces

@@ -64,7 +64,7 @@ class TelegramChannel(Channel[Part | File]):
         self._polling, sending, previewing, self._asking = (
             BotApi(host.http.pool(connections), settings.api_base, settings.token) for connections in (1, 100, 16, 32)
         )
-        self._sender = Sender(sending, self._moves, settings.pace)
+        self._sender = Sender(sending, self._moves, settings.pace, lambda: host.node.peers)
         self._previews = Previews(self._sender.through(previewing), settings)
         self.groups_of = Members(self._asking, self._moves, settings.memberships).groups_of
         self._webhook = Webhook(name, settings.webhook_secret, host) if settings.webhook_secret else None
@@ -83,6 +83,7 @@ class TelegramChannel(Channel[Part | File]):
         with self._stop_on_bad_token(), ungrouped():
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(self._set_menu)
+                nursery.start_soon(self._moves.follow)
                 await (
                     self._webhook.run(self._polling, intake)
                     if self._webhook

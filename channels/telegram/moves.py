@@ -5,10 +5,11 @@ The gateway goes on knowing such a group by its first id, so its session, rules,
 
 import logging
 
-from sixgate.gateway import Host, Sql
+from sixgate.gateway import Bell, Host, Sql
 
 log = logging.getLogger(__name__)
 
+_TOPIC = "telegram moves"
 _MIGRATIONS = [["CREATE TABLE telegram_moves (old TEXT PRIMARY KEY, new TEXT NOT NULL)"]]
 
 
@@ -28,6 +29,14 @@ class Moves:
             log.info("the Telegram group %s is now %s, and keeps its first id here", old, new)
             await self._host.store.run(_insert, str(old), str(new), sync=True)
             await self.load()
+            await self._host.store.announce(_TOPIC)
+
+    async def follow(self) -> None:
+        """Take in what other daemons note."""
+        with Bell(self._host.store, _TOPIC) as bell:
+            while True:
+                await bell.wait()
+                await self.load()
 
     def known_as(self, chat: int) -> str:
         """An operator who lists only the new id gets a group of that id."""

@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -34,9 +34,9 @@ SEND_DOCUMENT = Method("sendDocument", _Sent, seconds=120)
 
 
 class Sender:
-    def __init__(self, api: BotApi, moves: Moves, pace: bool) -> None:
+    def __init__(self, api: BotApi, moves: Moves, pace: bool, daemons: Callable[[], int]) -> None:
         self._api, self._moves, self._pace = api, moves, pace
-        self.pacer = Pacer(OVERALL_RATE if pace else None)
+        self.pacer = Pacer(OVERALL_RATE._replace(shared_by=daemons) if pace else None)
 
     def rates(self, session: SessionKey) -> Sequence[Rate]:
         return (GROUP_RATES if outbound.is_group(session) else PRIVATE_RATES) if self._pace else ()

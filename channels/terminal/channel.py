@@ -23,6 +23,7 @@ from sixgate.gateway import (
 )
 
 SENDER = "terminal:local"
+_MAIL = "terminal mail"
 PREVIEW_EVERY = 0.05  # seconds
 
 
@@ -55,9 +56,14 @@ class TerminalChannel(Channel[str]):
         self._listening.set()
         inbox.alive()
         try:
-            await trio.sleep_forever()
+            with self._host.store.hearing(_MAIL, self._announce_mail):
+                await trio.sleep_forever()
         finally:
             self._listening = trio.Event()
+            if self._host.gateway and self._host.gateway.host is not self._host:  # a reload: connect again
+                for client in (client for room in self._rooms.values() for client in room.clients):
+                    client.dismissed = True
+                    client.tell(Temporary())
 
     def split(self, reply: Outgoing) -> list[str]:
         return [reply.text]
@@ -71,7 +77,13 @@ class TerminalChannel(Channel[str]):
         if room := self._rooms.get(reply.session):
             room.settle(reply)
             room.announce_mail()
+        else:  # its client may be with another daemon, or with the config that has replaced this one
+            await self._host.store.announce(_MAIL)
         return key
+
+    def _announce_mail(self, news: str) -> None:
+        for room in self._rooms.values():
+            room.announce_mail()
 
     async def preview(self, preview: Preview) -> None:
         room = self._rooms.get(preview.message.session)

@@ -5,7 +5,7 @@ import trio
 from sixgate.channels.terminal.mailbox import Mailbox
 from sixgate.channels.terminal.room import Client, Room
 from sixgate.channels.terminal.wire import Progress, Reply
-from sixgate.gateway import ControlConnection
+from sixgate.gateway import ControlConnection, Disconnected
 
 
 class Feed:
@@ -22,6 +22,8 @@ class Feed:
             updates, client.due = [*self._progress(), *client.due, *mail], []
             for update in updates:
                 await self._connection.send(update)
+            if client.dismissed and not client.due:
+                raise Disconnected("the client is to connect again")
             await client.woken.wait()
 
     async def _collect_mail(self) -> list[Reply]:

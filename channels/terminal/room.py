@@ -20,6 +20,7 @@ class Client:
     """The keys of the replies that it was sent."""
     due: list[Update] = field(default_factory=list)
     has_mail: bool = True
+    dismissed: bool = False
     woken: trio.Event = field(default_factory=trio.Event)
 
     def tell(self, update: Update) -> None:

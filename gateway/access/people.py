@@ -5,27 +5,47 @@ import hmac
 import logging
 from collections.abc import Callable
 
+import trio
+
 from sixgate.gateway.access.permissions import Permissions
 from sixgate.gateway.access.rights import Rights
 from sixgate.gateway.access.roster import BANNED
 from sixgate.gateway.errors import ConfigError, Refused
 from sixgate.gateway.store import people
-from sixgate.gateway.store.database import Database
+from sixgate.gateway.store.database import Bell, Database
 from sixgate.gateway.text import suggestion
 
 log = logging.getLogger(__name__)
 
+KNOCKS = "knocks"
+_GRANTS = "grants"
 _PAIRING_DAYS = 3
+_MOST_KNOCKING = 100
 
 
 class People:
     def __init__(self, permissions: Permissions, store: Database, now: Callable[[], float]) -> None:
         self.permissions = permissions
+        self.knocking: dict[str, float] = {}
+        """The latest strangers to be given a pairing code, and when. They are kept only in memory."""
         self._store, self._now = store, now
 
     async def load(self) -> None:
         self.permissions.granted = await self._store.run(people.grants)
         self._key = await self._store.run(people.signing_key, sync=True)
+
+    async def serve(self, task_status: trio.TaskStatus[None]) -> None:
+        with Bell(self._store, _GRANTS) as bell, self._store.hearing(KNOCKS, self._note_knock):
+            task_status.started()
+            while True:
+                await bell.wait()
+                self.permissions.granted = await self._store.persist(people.grants)
+
+    def _note_knock(self, sender: str) -> None:
+        if sender:
+            self.knocking[sender] = self._now()
+            if len(self.knocking) > _MOST_KNOCKING:
+                del self.knocking[next(iter(self.knocking))]
 
     def pairing_code(self, sender: str, days_ago: int = 0) -> str:
         """Signed and not stored, so that strangers cost no storage. It proves that this id really wrote to the bot."""
@@ -64,6 +84,7 @@ class People:
         permissions.granted.pop(person, None)
         if level:
             permissions.granted[person] = level
+        await self._store.announce(_GRANTS)
         log.info("%s set %s to %s", by, person, level or "what the config says")
         return person
 

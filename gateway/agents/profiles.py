@@ -14,7 +14,7 @@ from sixgate.gateway.errors import ConfigError, SixgateError
 from sixgate.gateway.pipeline.profile import Profile, Stages
 from sixgate.gateway.store import audit
 from sixgate.gateway.store.audit import AuditEntry
-from sixgate.gateway.store.database import Sql
+from sixgate.gateway.store.database import Bell, Sql
 from sixgate.gateway.text import suggestion
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,6 @@ class Profiles:
         self._host = host
         self.stored: dict[str, Table] = {}
         """The settings, as they were given, of the agents that are not the config's."""
-        self._stale = trio.Event()
 
     def build(self, name: str, settings: AgentSettings) -> Profile:
         """Raises `ConfigError`."""
@@ -96,11 +95,10 @@ class Profiles:
                 log.error("the stored agent %s is left out: %s", name, error)
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
-        with self._host.store.hearing(_TOPIC, lambda news: self._stale.set()):
+        with Bell(self._host.store, _TOPIC) as bell:
             task_status.started()
             while True:
-                await self._stale.wait()
-                self._stale = trio.Event()
+                await bell.wait()
                 await self.load()
 
     def _own(self, name: str) -> Table:

@@ -17,8 +17,10 @@ from sixgate.gateway.daemon.wiring import Wiring
 from sixgate.gateway.errors import ungrouped
 from sixgate.gateway.extend.host import Host
 from sixgate.gateway.pipeline.stages import Transport
+from sixgate.gateway.store import nodes
+from sixgate.gateway.store.choice import store_for
+from sixgate.gateway.store.database import Database
 from sixgate.gateway.store.memory import MemoryDatabase
-from sixgate.gateway.store.sqlite import SqliteDatabase
 
 _FLUSH_SECONDS = 5
 
@@ -29,12 +31,18 @@ class Runtime:
     Its store is in memory, unless the config names a `data_dir` or a store.
     """
 
-    def __init__(self, config: Config | Mapping[str, Any] | None = None, *, plugins: Iterable[object] = ()) -> None:
+    def __init__(
+        self,
+        config: Config | Mapping[str, Any] | None = None,
+        *,
+        plugins: Iterable[object] = (),
+        store: Database | None = None,
+    ) -> None:
         if not isinstance(config, Config):
             environ = {name: value for name, value in os.environ.items() if not name.startswith(OVERRIDE_PREFIX)}
             config = Config(config or {}, environ=environ, plugins=plugins)
         self._network = Network(config.network)
-        store = SqliteDatabase(config.data_dir) if config.gateway.data_dir else MemoryDatabase()
+        store = store or (store_for(config) if config.gateway.data_dir or config.store.url else MemoryDatabase())
         self.host = Host(config, self._network.http, store, time.time)
         self._wiring = Wiring(self.host, needs_default=False)
 
@@ -59,6 +67,9 @@ class Runtime:
         host = self.host
         with ungrouped():
             async with host.store.opened(), self._network.opened(), trio.open_nursery() as services:
+                if not host.store.shared:
+                    await host.store.run(nodes.clear)
+                await services.start(host.node.serve)
                 for name, service in self._wiring.services():
                     await services.start(supervise_service, name, service, host.events)
                 async with trio.open_nursery() as reviews:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from typing import TYPE_CHECKING, TypeVar
 
 import trio
@@ -29,10 +29,11 @@ class Network:
         self.http = Client(self, connections=0)
 
     @asynccontextmanager
-    async def opened(self) -> AsyncIterator[None]:
+    async def opened(self, bridge: "Bridge | None" = None) -> AsyncIterator[None]:
+        """On another network's thread, if one is given."""
         from sixgate.gateway.bridge.loop import open_bridge
 
-        async with open_bridge() as self.bridge:
+        async with nullcontext(bridge) if bridge else open_bridge() as self.bridge:
             try:
                 yield
             finally:

@@ -8,6 +8,7 @@ import trio
 from msgspec import structs
 
 from sixgate.gateway.access.injection import injection_risk
+from sixgate.gateway.access.people import KNOCKS
 from sixgate.gateway.access.rights import Rights
 from sixgate.gateway.access.roster import BANNED
 from sixgate.gateway.bus.commands import command_name
@@ -76,6 +77,7 @@ class Admission:
             if message.private and not banned:
                 code = people.pairing_code(sender)
                 self._tell(message, _STRANGER.format(sender=sender, code=code))
+                await self._host.store.announce(KNOCKS, sender)
 
     def _tell(self, message: Incoming, text: str) -> None:
         self._outbox.send_unstored(Outgoing(session=message.session, text=text, kind="failure", answers=(message.id,)))

@@ -14,14 +14,15 @@ from sixgate.gateway.bus.reading import Reader, joined, overhear
 from sixgate.gateway.bus.replies import explained, reply_to
 from sixgate.gateway.bus.shared import Shared
 from sixgate.gateway.errors import Refused, first_error
+from sixgate.gateway.events import WORKING_ON
 from sixgate.gateway.extend.channel import Channel
 from sixgate.gateway.history import Conversation, UserMessage
 from sixgate.gateway.messages import SILENCE, Incoming, ReplyKind
 from sixgate.gateway.pipeline.values import TurnRecord
 from sixgate.gateway.store import conversations, records
 from sixgate.gateway.store.inbox import STOPPED
-from sixgate.gateway.store.outbox import Delivery, Reply
-from sixgate.gateway.store.turns import SUSPECT_AFTER, Claim, Ending, LeaseLost
+from sixgate.gateway.store.outbox import Reply
+from sixgate.gateway.store.turns import SUSPECT_AFTER, Claim, Ending, Finished, LeaseLost
 from sixgate.gateway.turn.draft import Draft
 from sixgate.gateway.turn.state import Turn
 
@@ -49,8 +50,9 @@ class Answering:
     def stop(self) -> None:
         self._scope.cancel()
 
-    async def run(self, stop_earlier: StopEarlier) -> Delivery | None:
+    async def run(self, stop_earlier: StopEarlier) -> Finished:
         reply = None
+        WORKING_ON.set((self._message.session, f"{self.lease.session}.{self.lease.turn}"))
         try:
             with self._scope:
                 await trio.lowlevel.checkpoint_if_cancelled()
@@ -58,14 +60,15 @@ class Answering:
                     overhear(self._conversation, self._claim.messages)
                 else:
                     reply = await self._reply(stop_earlier)
-            delivery = await self._journal.finish(self._ending(self._in_place_of_preview(reply)))
+            finished = await self._journal.finish(self._ending(self._in_place_of_preview(reply)))
         except BaseException as error:
-            if not isinstance(error, Exception):  # a shutdown, where a fault of ours would count as a crash
-                await self._journal.release()
+            await self._journal.release(
+                at_fault=isinstance(error, Exception)
+            )  # unlike a shutdown, that counts as a crash
             raise
         if self._turn:
-            self._shared.host.reviews.start(self._turn.answered_by(), self.lease)
-        return delivery
+            self._shared.host.reviews.start(self._turn, self.lease)
+        return finished
 
     async def _reply(self, stop_earlier: StopEarlier) -> Reply | None:
         shared, claim, message = self._shared, self._claim, self._message
@@ -165,7 +168,7 @@ class Answering:
                 structs.replace(o, question="" if o.question == turn.text else o.question, answer="")
                 for o in turn.answered_by()
             ]
-            record = TurnRecord(turn.text, bare)
+            record = TurnRecord(turn.text, bare, trace=turn.trace)
         return Ending(
             at=now,
             sender=self._message.sender,

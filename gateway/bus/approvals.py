@@ -1,40 +1,47 @@
 """Asking people about tool calls, in any channel."""
 
 import logging
+from typing import TYPE_CHECKING
 
 import trio
 
 from sixgate.gateway.access.rights import Rights
 from sixgate.gateway.errors import Refused
-from sixgate.gateway.extend.host import Host
 from sixgate.gateway.messages import Button, Incoming
 from sixgate.gateway.store import approvals
 from sixgate.gateway.store.audit import Action, AuditEntry
+from sixgate.gateway.store.database import Bell
+
+if TYPE_CHECKING:
+    from sixgate.gateway.extend.host import Host
 
 log = logging.getLogger(__name__)
 
+_TOPIC = "approvals"
 _ACTIONS: dict[bool, Action] = {True: "approved", False: "denied"}
 
 
 class Approvals:
     """Questions and answers are in the store, so both outlast a restart."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: "Host") -> None:
         self._host = host
-        self._answered: dict[str, trio.Event] = {}
+
+    async def pending(self) -> list[approvals.Question]:
+        return await self._host.store.run(approvals.open_questions, self._host.now())
 
     async def ask(self, session: int, message: Incoming, path: str, call: str, reason: str) -> bool:
         host = self._host
         expires_at = host.now() + host.config.safety.approval_seconds
         question = await host.store.persist(approvals.ask, session, path, call, expires_at)
         if question.approved is None:
-            answered = self._answered[question.code] = trio.Event()
-            try:
-                with trio.move_on_after(max(question.expires_at - host.now(), 0)):
-                    if await self._put(question, message, reason):
-                        await answered.wait()
-            finally:
-                del self._answered[question.code]
+            with (
+                trio.move_on_after(max(question.expires_at - host.now(), 0)),
+                Bell(host.store, _TOPIC, question.code) as bell,
+            ):
+                if await self._put(question, message, reason):
+                    while await host.store.persist(approvals.is_open, question.code):
+                        await bell.wait()
         return await host.store.persist(approvals.close, question.code)
 
     async def decide(self, session: int, message: Incoming, rights: Rights, code: str, approved: bool) -> str:
@@ -43,7 +50,7 @@ class Approvals:
         if not rights.approve:
             raise Refused("Your level may not approve or deny tool calls.")
         if code and message.private and rights.level == "owner":
-            questions = await host.store.run(approvals.open_questions, host.now())
+            questions = await self.pending()
         else:
             questions = await host.store.run(approvals.open_in_chat, session, host.now())
         questions = [each for each in questions if (each.code == code.lower() if code else each.session == session)]
@@ -57,8 +64,7 @@ class Approvals:
         await host.audit.add(
             AuditEntry(int(host.now()), message.sender, str(message.session), action, tool, question.code)
         )
-        if question.code in self._answered:
-            self._answered[question.code].set()
+        await host.store.announce(_TOPIC, question.code)
         return tool
 
     async def _put(self, question: approvals.Question, message: Incoming, reason: str) -> bool:

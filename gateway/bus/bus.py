@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import trio
+from msgspec import structs
 
 from sixgate.gateway.bus.admission import Admission
 from sixgate.gateway.bus.lanes import Lanes
@@ -27,21 +28,25 @@ class Bus:
         self.outbox = Outbox(shared, channel)
         self.lanes = Lanes(shared, channel, self.outbox)
         self._admission = Admission(shared.host, self.outbox)
-        self._host = shared.host
+        self._host, self._last_taken = shared.host, 0
 
-    async def recover(self) -> None:
-        """Pick up what an earlier run left unanswered or undelivered."""
-        store = self._host.store
-        for session, key in await store.persist(outbox.waiting, self.identity, self.name):
-            self.outbox.wake(session, key)
-        waiting = await store.persist(inbox.waiting, self.identity, self.name)
-        for row in waiting:
-            if row.immediate:
-                self.lanes.run_immediate(row.session, row.seq, row.immediate)
-            else:
-                self.lanes.wake(row.session, row.key)
-        if waiting:
-            log.info("%s: resuming %d unanswered messages", self.name, len(waiting))
+    async def pick_up(self, room: int) -> bool:
+        """Take on what no node is working on, with up to `room` sessions' messages. Whether more may be waiting."""
+        store, node = self._host.store, self._host.node.id
+        for session, key in await store.run(outbox.waiting, self.identity):
+            self.outbox.wake(session, structs.replace(key, channel=self.name))
+        for session, seq, message in await store.run(inbox.adopt_commands, self.identity, node):
+            key = structs.replace(message.session, channel=self.name)
+            self.lanes.run_immediate(session, seq, structs.replace(message, session=key))
+        # Going round by id gives every session its turn, however many wait.
+        for after in dict.fromkeys((self._last_taken, 0)):
+            if room > 0:
+                for session, piece, key in await store.run(inbox.reserve_waiting, self.identity, node, after, room):
+                    self.lanes.wake(
+                        session, structs.replace(key, channel=self.name), more_follows=piece, regardless=True
+                    )
+                    self._last_taken, room = session, room - 1
+        return room <= 0
 
     async def accept(self, messages: Sequence[Incoming]) -> None:
         await self.take(messages)
@@ -53,8 +58,8 @@ class Bus:
         batch = [admitted for message in messages if (admitted := await self._admission.admit(message))]
         receipts = {admitted.message.id: Receipt("repeat") for admitted in batch}
         if batch:
-            queue_size = host.config.gateway.queue_size
-            for accepted in await host.store.run(inbox.accept, self.identity, batch, queue_size, host.now(), sync=True):
+            arguments = host.node.id, self.identity, batch, host.config.gateway.queue_size, host.now()
+            for accepted in await host.store.run(inbox.accept, *arguments, sync=True):
                 receipts[accepted.admitted.message.id] = Receipt(accepted.fate, accepted.session, accepted.seq)
                 self._dispatch(accepted)
         return [receipts.get(message.id) or Receipt("not let in") for message in messages]

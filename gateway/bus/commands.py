@@ -95,7 +95,7 @@ class Call:
         self.handed_on = structs.replace(self.turn().origin, agent=delegate, text=text)
 
     async def decide(self, code: str, *, approved: bool) -> str:
-        return await self.shared.approvals.decide(self.session, self.message, self.rights, code, approved)
+        return await self.shared.host.approvals.decide(self.session, self.message, self.rights, code, approved)
 
     async def stop(self, *, everyone: bool) -> int:
         return await self.stop_earlier(None if everyone else self.message.sender)

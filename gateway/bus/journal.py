@@ -12,7 +12,6 @@ from sixgate.gateway.bus.shared import Shared
 from sixgate.gateway.messages import Incoming
 from sixgate.gateway.store import turns
 from sixgate.gateway.store.meter import Meter
-from sixgate.gateway.store.outbox import Delivery
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -48,11 +47,12 @@ class StoredJournal(Meter):
 
     async def ask_approval(self, path: str, call: str, reason: str) -> bool:
         self._has_steps = True  # questions are cleared with them
-        return await self._shared.approvals.ask(self._lease.session, self._message, path, call, reason)
+        return await self._shared.host.approvals.ask(self._lease.session, self._message, path, call, reason)
 
-    async def finish(self, ending: turns.Ending) -> Delivery | None:
+    async def finish(self, ending: turns.Ending) -> turns.Finished:
         ending = structs.replace(ending, plugin_writes=self._plugin_writes)
         return await self._write(turns.finish, self._lease, ending, self._has_steps, sync=True)
 
-    async def release(self) -> None:
-        await self._last_write(turns.release, self._lease)
+    async def release(self, *, at_fault: bool) -> None:
+        """For a turn that does not finish. What it spent is settled either way."""
+        await self._last_write(lambda sql: None if at_fault else turns.release(sql, self._lease))

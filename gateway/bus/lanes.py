@@ -17,8 +17,10 @@ from sixgate.gateway.store import inbox, turns
 
 log = logging.getLogger(__name__)
 
+STOPS = "stops"
 GATHER_SECONDS = 1.5
 _LONGEST_GATHERING = 10
+_AFTER_FAILURE_SECONDS = 10
 
 
 @dataclass(slots=True)
@@ -39,12 +41,15 @@ class Lanes:
         self._shared, self._store, self._channel, self._outbox = shared, shared.host.store, channel, outbox
         self._lanes: dict[int, _Lane] = {}
 
-    def wake(self, session: int, key: SessionKey, *, more_follows: bool = False) -> None:
-        if self._shared.draining:
-            return
+    def wake(self, session: int, key: SessionKey, *, more_follows: bool = False, regardless: bool = False) -> None:
+        shared = self._shared
         if (lane := self._lanes.get(session)) is None:
+            if shared.draining or (shared.lanes >= shared.capacity and not regardless):
+                self._hand_on(session)
+                return
             self._lanes[session] = lane = _Lane(session, key)
-            self._shared.turns.start_soon(self._serve, lane, name="lane")
+            shared.lanes += 1
+            shared.turns.start_soon(self._serve, lane, name="lane")
         lane.has_work = True
         if more_follows:
             if lane.gathering is None or lane.gathering.cancel_called:
@@ -57,8 +62,8 @@ class Lanes:
         async def run() -> None:
             try:
                 reply = await run_immediate(self._shared, session, message, partial(self.stop, session, 0, seq))
-                delivery = await self._store.persist(inbox.answer_immediate, session, seq, reply, sync=True)
-                self._outbox.wake(session, message.session, delivery)
+                await self._store.persist(inbox.answer_immediate, session, seq, reply, sync=True)
+                self._outbox.wake(session, message.session)
             except Exception:
                 log.exception("%s: a command stays in the inbox", message.session)
 
@@ -67,11 +72,21 @@ class Lanes:
 
     async def stop(self, session: int, since: int, before: int, sender: str | None) -> int:
         count, turn = await self._store.persist(inbox.stop, session, since, before, sender)
-        if turn is not None and (lane := self._lanes.get(session)):
+        if turn is not None:
+            await self._store.announce(STOPS, f"{session} {turn}")
+        return count
+
+    def hear_stop(self, news: str) -> None:
+        session, turn = map(int, news.split()) if news else (0, 0)
+        if lane := self._lanes.get(session):
             lane.stopped_turn = turn
             if lane.running and lane.running.lease.turn == turn:
                 lane.running.stop()
-        return count
+
+    def _hand_on(self, session: int) -> None:
+        self._shared.left_waiting = True
+        self._shared.handed_on.append(session)
+        self._shared.call_patrol()
 
     async def _serve(self, lane: _Lane) -> None:
         try:
@@ -85,8 +100,15 @@ class Lanes:
                             await self._take_turn(lane, alone=True)
         except Exception:  # one session's trouble is not the daemon's
             log.exception("%s: the lane failed; its messages stay in the inbox", lane.key)
+            await trio.sleep(_AFTER_FAILURE_SECONDS)
+            lane.has_work = True
         finally:
             del self._lanes[lane.session]
+            self._shared.lanes -= 1
+            if lane.has_work:
+                self._hand_on(lane.session)
+            elif self._shared.left_waiting:
+                self._shared.call_patrol()
 
     async def _gather(self, lane: _Lane) -> None:
         with trio.move_on_after(_LONGEST_GATHERING):
@@ -102,19 +124,18 @@ class Lanes:
         shared = self._shared
         lane.has_work = False
         epoch, cached = shared.cache.take(lane.session)
-        claim = await self._store.persist(turns.claim, lane.session, lane.key, epoch, alone)
+        claim = await self._store.persist(turns.claim, shared.host.node.id, lane.session, lane.key, epoch, alone)
         if not isinstance(claim, turns.Claim):
-            shared.cache.put(lane.session, epoch, cached)
             return claim is None
-        lane.has_work |= claim.more_waiting
         conversation = claim.conversation or cached
         lane.running = Answering(shared, self._channel, claim, conversation, self.previews)
         if claim.stopped or lane.stopped_turn == claim.lease.turn:
             lane.running.stop()
         try:
-            if delivery := await lane.running.run(partial(self.stop, lane.session, 0, claim.lease.turn)):
-                self._outbox.wake(lane.session, lane.key, delivery)
-            shared.cache.put(lane.session, claim.lease.epoch, conversation)
+            finished = await lane.running.run(partial(self.stop, lane.session, 0, claim.lease.turn))
+            self._outbox.wake(lane.session, lane.key, finished.delivery)
+            shared.cache.put(lane.session, claim.lease.epoch + 1, conversation)
+            lane.has_work |= finished.more_waiting
         except turns.LeaseLost:  # its history was changed under it, so it starts again from the store
             lane.has_work = True
         lane.running = None

@@ -37,9 +37,8 @@ class Outbox:
         if session in self._more_waiting:
             self._more_waiting[session] = True
         elif not self._closed:
-            only = added if added and added.number == 1 else None
-            self._more_waiting[session] = only is None
-            self._shared.deliveries.start_soon(self._courier, session, key, only, name="courier")
+            self._more_waiting[session] = added is None
+            self._shared.deliveries.start_soon(self._courier, session, key, added, name="courier")
 
     def send_unstored(self, reply: Outgoing) -> None:
         """One attempt, for someone who is not let in."""
@@ -61,29 +60,31 @@ class Outbox:
 
     async def _courier(self, session: int, key: SessionKey, delivery: Delivery | None) -> None:
         try:
-            if delivery:
-                await self._deliver(key, delivery)
-            while self._more_waiting[session]:
+            more = delivery is not None and await self._deliver(key, delivery)
+            while more or self._more_waiting[session]:
                 self._more_waiting[session] = False
-                while delivery := await self._store.persist(outbox.first, session):
-                    await self._deliver(key, delivery)
-        except _Closing:
+                delivery = await self._store.persist(outbox.take_first, session, self._shared.host.node.id)
+                more = delivery is not None and await self._deliver(key, delivery)
+        except (_Closing, outbox.NotHeld):
             pass
         except Exception:
             log.exception("%s: delivery failed; its replies stay in the outbox", key)
         finally:
             del self._more_waiting[session]
 
-    async def _deliver(self, key: SessionKey, delivery: Delivery) -> None:
+    async def _deliver(self, key: SessionKey, delivery: Delivery) -> bool:
+        """Whether more are waiting."""
         reply = delivery.reply.outgoing(key)
         try:
             parts = self._channel.split(reply)
-            for number in range(delivery.parts_sent, len(parts)):
-                shown_as = await self._send(reply, parts[number])
-                await self._store.persist(outbox.mark_sent, delivery, number, len(parts), shown_as)
-            if delivery.parts_sent >= len(parts):
-                await self._store.persist(outbox.remove, delivery)
-        except _Closing:
+            sent = delivery.parts_sent
+            while True:
+                shown_as = await self._send(reply, parts[sent]) if sent < len(parts) else ""
+                sent += 1
+                more = await self._store.persist(outbox.mark_sent, delivery, sent, len(parts), shown_as)
+                if sent >= len(parts):
+                    return more
+        except (_Closing, outbox.NotHeld):
             raise
         except Exception as error:
             log.error(
@@ -93,7 +94,7 @@ class Outbox:
                 exc_info=not isinstance(error, DeliveryError),
             )
             reason = self._shared.host.config.redact(str(error) or repr(error))
-            await self._store.persist(outbox.set_aside, delivery, reason, self._shared.host.now())
+            return await self._store.persist(outbox.set_aside, delivery, reason, self._shared.host.now())
 
     async def _send(self, reply: Outgoing, part: object) -> str:
         backoff, unsure, give_up_at = Backoff(), 0, trio.current_time() + GIVE_UP_SECONDS

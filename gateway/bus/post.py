@@ -59,8 +59,7 @@ class Post:
         """Send a notice, unless this session has had the one called `once`, even in an earlier run."""
         host, bus = self._host, self._bus(key.channel)
         reply = outbox.Reply(host.config.redact(text), "notice", (), int(host.now()), buttons=tuple(buttons))
-        if delivery := await host.store.persist(_add_once, bus.identity, key, reply, once):
-            bus.outbox.wake(delivery.session, key, delivery)
+        bus.outbox.wake(await host.store.persist(_add_once, bus.identity, key, reply, once), key)
 
     async def tell_owners(self, text: str, *, once: str, buttons: Sequence[Button] = ()) -> int:
         """Write to each owner privately. Returns how many there is a way to reach."""
@@ -81,6 +80,10 @@ class Post:
                     log.exception("%s could not open a chat with %s", bus.name, person)
         return None
 
+    async def depth(self) -> inbox.Depth:
+        """What waits, in all daemons on the store."""
+        return await self._host.store.run(inbox.depth)
+
     async def undelivered(self, limit: int = 200) -> list[undelivered.Undelivered]:
         """The replies that were set aside, newest first."""
         return await self._host.store.run(undelivered.listed, limit)
@@ -100,8 +103,8 @@ class Post:
         return self.buses[channel]
 
 
-def _add_once(sql: Sql, channel: str, key: SessionKey, reply: outbox.Reply, once: str) -> outbox.Delivery | None:
+def _add_once(sql: Sql, channel: str, key: SessionKey, reply: outbox.Reply, once: str) -> int:
     session, _ = inbox.open_session(sql, channel, key, "", reply.at)
     if inbox.first_time(sql, f"notice {session}", once, reply.at + _NOTICE_DAYS * 86400):
-        return outbox.add(sql, session, reply)
-    return None
+        outbox.add(sql, session, reply)
+    return session

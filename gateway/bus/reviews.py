@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import time
 from typing import TYPE_CHECKING
 
 import trio
@@ -13,6 +14,7 @@ from sixgate.gateway.pipeline.values import Outcome, Score
 from sixgate.gateway.store import records
 from sixgate.gateway.store.turns import Lease
 from sixgate.gateway.turn.engine import named
+from sixgate.gateway.turn.state import Turn
 
 if TYPE_CHECKING:
     from sixgate.gateway.extend.host import Host
@@ -30,14 +32,14 @@ class Reviews:
         """Set while the gateway runs."""
         self._running = 0
 
-    def start(self, outcomes: list[Outcome], lease: Lease | None = None) -> None:
-        if not (outcomes and self.nursery):
+    def start(self, turn: Turn, lease: Lease | None = None) -> None:
+        if not (self.nursery and (outcomes := turn.answered_by())):
             return
         if self._running < _MOST_AT_ONCE:
             self._running += 1
-            self.nursery.start_soon(self._review, lease, outcomes, name="review")
+            self.nursery.start_soon(self._review, turn, lease, outcomes, name="review")
         else:
-            log.warning("scorers or learners have fallen behind, so turn %s is not reviewed", outcomes[0].turn)
+            log.warning("scorers or learners have fallen behind, so turn %s is not reviewed", turn.id)
 
     async def rate(self, turn: records.Found, voter: str, good: bool) -> bool:
         """Whether the vote counted."""
@@ -50,14 +52,20 @@ class Reviews:
             await self._learn(outcome, Score(float(good), "rated by a user", "user", voter))
         return True
 
-    async def _review(self, lease: Lease | None, outcomes: list[Outcome]) -> None:
-        score = None
-        for outcome in (outcome for outcome in outcomes if outcome.agent in self._host.agents):
+    async def _review(self, turn: Turn, lease: Lease | None, outcomes: list[Outcome]) -> None:
+        host, score, before = self._host, None, len(turn.trace)
+        for outcome in (outcome for outcome in outcomes if outcome.agent in host.agents):
+            started = time.perf_counter()
             score = await self._score(outcome)
+            turn.traced("scorer", "", started)
+            started = time.perf_counter()
             await self._learn(outcome, score)
+            turn.traced("learner", "", started)
+        trace = turn.trace[before:]
+        host.events.emit("system", "completed", "system:review", {"trace": trace}, turn.origin.session, turn.id)
         if score and lease:
             with contextlib.suppress(StoreError):
-                await self._host.store.run(records.set_score, lease.session, lease.turn, score)
+                await host.store.run(records.set_score, lease.session, lease.turn, records.Review(score, trace))
         self._running -= 1
 
     async def _score(self, outcome: Outcome) -> Score | None:

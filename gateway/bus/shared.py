@@ -1,16 +1,13 @@
 """What the buses of all channels share."""
 
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import trio
 
 from sixgate.gateway.extend.host import Host
 from sixgate.gateway.history import Conversation, UserMessage
-
-if TYPE_CHECKING:
-    from sixgate.gateway.bus.approvals import Approvals
 
 _CACHED_TOKENS = 2_000_000
 _FEWEST_IMAGE_TOKENS = 500  # a smaller exchange has no image, and is not looked into
@@ -54,7 +51,14 @@ class Shared:
     host: Host
     turns: trio.Nursery
     deliveries: trio.Nursery
-    approvals: "Approvals"
+    capacity: int
+    """The most sessions that this node serves at once. Others wait in the store, for it or for another node."""
+    call_patrol: Callable[[], object]
+    lanes: int = 0
+    left_waiting: bool = False
+    """Some sessions may be waiting for room."""
+    handed_on: list[int] = field(default_factory=list)
+    """The sessions that other nodes are yet to be told of."""
     cache: ConversationCache = field(default_factory=ConversationCache)
     suspects: trio.Lock = field(default_factory=trio.Lock)
     """Held while a message that keeps being present at crashes is tried."""

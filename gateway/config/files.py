@@ -1,6 +1,7 @@
 """From a file and the environment to plain tables."""
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -14,6 +15,7 @@ Table = dict[str, Any]
 MAX_FILE_BYTES = 4 * 2**20
 MAX_VALUES = 500_000
 MAX_DEPTH = 32
+SECRETS_FOLDER = "secrets"
 OVERRIDE_PREFIX = "SIXGATE__"
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}")
 
@@ -29,6 +31,19 @@ def read_text(path: Path) -> str:
     if len(text) > MAX_FILE_BYTES:
         raise ConfigError(f"{path} is larger than {MAX_FILE_BYTES // 2**20} MB")
     return text
+
+
+def secrets_beside(folder: Path, environ: Mapping[str, str]) -> dict[str, str]:
+    """One to a file, named as a variable is: in `secrets` beside the config, and in systemd's credentials."""
+    found: dict[str, str] = {}
+    for place in (folder / SECRETS_FOLDER, *map(Path, filter(None, [environ.get("CREDENTIALS_DIRECTORY")]))):
+        if os.access(place, os.R_OK | os.X_OK):  # under systemd only root may read the first, and hands it on
+            found |= {
+                file.name: read_text(file).strip()
+                for file in place.glob("*")
+                if file.name.isidentifier() and file.is_file()
+            }
+    return found
 
 
 def read_table(path: Path) -> Table:

@@ -24,6 +24,7 @@ from sixgate.gateway.config.settings import (
     PluginSettings,
     RetentionSettings,
     SafetySettings,
+    StoreSettings,
     WebhookSettings,
 )
 from sixgate.gateway.errors import ConfigError
@@ -33,9 +34,11 @@ from sixgate.gateway.text import suggestion
 
 T = TypeVar("T")
 
+SYSTEM_CONFIG_DIR, SYSTEM_DATA_DIR = Path("/etc/sixgate"), Path("/var/lib/sixgate")
 _SECTIONS: dict[str, Any] = {
     "gateway": GatewaySettings,
     "plugins": PluginSettings,
+    "store": StoreSettings,
     "network": NetworkSettings,
     "http": HttpSettings,
     "webhooks": WebhookSettings,
@@ -61,30 +64,42 @@ class Config:
         plugins: Iterable[object] = (),
         starter: bool = False,
     ) -> None:
-        self.file, self.environ = file, environ
+        self.file, self._own_environ = file and file.absolute(), environ
         self.folder = file.absolute().parent if file else Path.cwd()
         """What relative paths start from."""
+        kept = files.secrets_beside(self.folder, environ) if file else {}
+        self.environ: Mapping[str, str] = {**kept, **environ} if kept else environ
+        """With the secrets that are kept in files."""
         self._table, self._plugins, self._starter = table, list(plugins), starter
         self._converter = Converter(self.folder)
         with self.blamed():
-            self.registry = Registry(plugin_settings(table, self.folder, environ), self._plugins)
+            self.registry = Registry(plugin_settings(table, self.folder, self.environ), self._plugins)
             self._read(self._layered(table, starter))
-        self.redact = Redactor(self._converter.secrets)
+        self.redact = Redactor({*self._converter.secrets, *kept.values()})
         """Blanks every secret setting out of a text."""
 
     @property
     def data_dir(self) -> Path:
-        return self.gateway.data_dir or platformdirs.user_data_path("sixgate")
+        if self.gateway.data_dir:
+            return self.gateway.data_dir
+        if state := self.environ.get("STATE_DIRECTORY"):
+            return Path(state.partition(":")[0])
+        return SYSTEM_DATA_DIR if self.folder == SYSTEM_CONFIG_DIR else platformdirs.user_data_path("sixgate")
 
     @property
     def sources(self) -> list[Path]:
         """The files that it was read from, which may hold secrets."""
-        return [self.file] if self.file else []
+        return [self.file, self.folder / files.SECRETS_FOLDER] if self.file else []
+
+    def read_again(self) -> "Config":
+        if self.file is None:
+            raise ConfigError("this config did not come from a file")
+        return load_config(self.file, environ=self._own_environ, plugins=self._plugins)
 
     def overlaid(self, table: Mapping[str, Any]) -> "Config":
         """A new config, with these settings laid over this one's."""
         whole = files.merged(self._table, table)
-        return Config(whole, file=self.file, environ=self.environ, plugins=self._plugins, starter=self._starter)
+        return Config(whole, file=self.file, environ=self._own_environ, plugins=self._plugins, starter=self._starter)
 
     def section(self, name: str, kind: type[T]) -> T:
         if name not in self._sections:
@@ -148,9 +163,10 @@ class Config:
             for section, role in roles.items()
         }
         self.gateway = self.section("gateway", GatewaySettings)
+        self.store: StoreSettings = self.section("store", StoreSettings)
         self.network = self.section("network", NetworkSettings)
         self.http: HttpSettings | None = self._sections.get("http")
-        self.webhooks = self.section("webhooks", WebhookSettings)
+        self.webhooks: WebhookSettings = self.section("webhooks", WebhookSettings)
         self.models = self.section("models", dict[str, ModelFacts])
         self.agents = self.section("agents", dict[str, AgentSettings])
         self.permissions = self.section("permissions", PermissionSettings)
@@ -179,7 +195,7 @@ def plugin_settings(table: Mapping[str, Any], folder: Path, environ: Mapping[str
 
 def usual_path() -> Path:
     usual = [platformdirs.user_config_path("sixgate") / f"config.{ending}" for ending in ("toml", "yaml", "yml")]
-    return next(filter(Path.exists, usual), usual[0])
+    return next(filter(os.path.exists, [*usual, SYSTEM_CONFIG_DIR / "config.toml"]), usual[0])
 
 
 def config_path(given: str | Path | None, environ: Mapping[str, str] = os.environ) -> Path:

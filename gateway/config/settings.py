@@ -38,6 +38,7 @@ class GatewaySettings(Settings, frozen=True):
     grace_seconds: Annotated[float, Meta(ge=0)] = 20
     queue_size: Count = 50
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["text", "json"] = "text"
 
 
 class PluginSettings(Settings, frozen=True):
@@ -45,6 +46,14 @@ class PluginSettings(Settings, frozen=True):
     """Of installed plugins that are not bundled."""
     disable: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
+
+
+class StoreSettings(Settings, frozen=True):
+    url: Annotated[Secret, Meta(pattern=r"^postgres(ql)?://", description="a URL that starts postgresql://")] | None = (
+        None
+    )
+    lease_seconds: Annotated[float, Meta(ge=1)] = 10
+    connections: Count = 4
 
 
 class NetworkSettings(Settings, frozen=True):

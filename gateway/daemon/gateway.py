@@ -1,32 +1,47 @@
-"""The whole gateway, from start to shutdown."""
+"""The whole gateway, from start to shutdown: the store and the listeners, which outlast any one config."""
 
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from functools import partial
+from math import inf
+from typing import Any, Literal
 
 import msgspec
 import trio
+from msgspec import Struct
 
 from sixgate.gateway.bridge.network import Network
-from sixgate.gateway.bus.approvals import Approvals
-from sixgate.gateway.bus.shared import Shared
 from sixgate.gateway.config.load import Config
-from sixgate.gateway.control import serve_control
-from sixgate.gateway.daemon.supervise import SupervisedChannel, supervise_service
-from sixgate.gateway.daemon.wiring import Wiring
-from sixgate.gateway.errors import ungrouped
+from sixgate.gateway.config.settings import NetworkSettings
+from sixgate.gateway.control import ControlConnection, serve_control
+from sixgate.gateway.daemon.generation import Generation
+from sixgate.gateway.errors import ConfigError, SixgateError, ungrouped
+from sixgate.gateway.events import Events
 from sixgate.gateway.extend.host import Host
-from sixgate.gateway.http import Http, HttpRequest, HttpResponse
-from sixgate.gateway.store import ledger
+from sixgate.gateway.http import MAX_BODY_BYTES, Http, HttpRequest, HttpResponse
+from sixgate.gateway.routes import Routes
+from sixgate.gateway.store import ledger, nodes
+from sixgate.gateway.store.choice import store_for
 from sixgate.gateway.store.database import Database
-from sixgate.gateway.store.sqlite import SqliteDatabase
 
 log = logging.getLogger(__name__)
 
-FLUSH_SECONDS = 5
 WEBHOOK_BYTES = 2**20
+_CONNECT_SECONDS = 5
+_FIXED: dict[str, Callable[[Config], object]] = {
+    "gateway.data_dir": lambda config: config.data_dir,
+    "store": lambda config: config.store,
+    "http": lambda config: config.http and (config.http.host, config.http.port),
+    "webhooks": lambda config: (config.webhooks.host, config.webhooks.port),
+}
+
+
+class Status(Struct, frozen=True):
+    status: Literal["ok", "degraded", "stopping"]
+    store: str
+    channels: dict[str, str]
 
 
 class Gateway:
@@ -44,54 +59,84 @@ class Gateway:
         store: Database | None = None,
         now: Callable[[], float] = time.time,
     ) -> None:
-        with config.blamed():
-            network = Network(config.network)
-        self.host = Host(config, http or network.http, store or SqliteDatabase(config.data_dir), now)
-        self.wiring = Wiring(self.host)
         self.port: int | None = None
         """Of the HTTP listener, once it is up."""
-        self._network = None if http else network
-        self._listen_on = config.http if channels is None else None
-        self._listens_for_webhooks = channels is None and bool(self.host.webhooks)
-        self.host.routes.add("GET", "/healthz", partial(self._probe, ready=False))
-        self.host.routes.add("GET", "/readyz", partial(self._probe, ready=True))
-        self._channels = [
-            SupervisedChannel(name, channel, self.host.events)
-            for name, channel in self.host.channels.items()
-            if channels is None or name in channels
-        ]
-        self._stopping = trio.Event()
-        self._grace = trio.CancelScope()
+        self.started_at = 0.0
+        self.kept: dict[str, Any] = {}
+        """For what a plugin keeps in memory from one config to the next, under its own name."""
+        self._only, self._http, self._now = channels, http, now
+        self._store, self._events = store or store_for(config), Events()
+        self._listeners = Network(NetworkSettings())
+        self._current = self._generation(config)
+        self._generations = [self._current]
+        self._stopping = self._hears_webhooks = False
+        self._reloading = trio.Lock()
+        self._nursery: trio.Nursery | None = None
+
+    @property
+    def host(self) -> Host:
+        """That of the config now in force."""
+        return self._current.host
 
     async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         """Serve until `stop`. Cancelling this is safe too: unfinished turns resume at the next start."""
+        self.started_at = self._now()
         with ungrouped():
-            async with self.opened(), AsyncExitStack() as stack:
-                if self._network:
-                    await stack.enter_async_context(self._network.opened())
-                if address := self._listen_on:
-                    self.port = await stack.enter_async_context(
-                        self.host.http.listen(address.host, address.port, self.host.routes.handle)
+            async with (
+                self.opened(),
+                nullcontext() if self._http else self._listeners.opened(),
+                trio.open_nursery() as self._listening,
+            ):
+                if self._only is None and (address := self.host.config.http):
+                    self.port = await self._listening.start(
+                        self._listen, address.host, address.port, "routes", MAX_BODY_BYTES
                     )
-                if self._listens_for_webhooks:
-                    hooks = self.host.config.webhooks
-                    await stack.enter_async_context(
-                        self.host.http.listen(
-                            hooks.host, hooks.port, self.host.webhooks.handle, max_bytes=WEBHOOK_BYTES
-                        )
-                    )
-                async with trio.open_nursery() as services:
-                    for name, service in self.wiring.services():
-                        await services.start(supervise_service, name, service, self.host.events)
-                    self.host.running = True
-                    await self._serve(services, task_status)
-                    services.cancel_scope.cancel()
+                async with trio.open_nursery() as self._nursery:
+                    await self._start(self._current)
+                    self._events.emit("system", "started", "system:gateway")
+                    task_status.started()
+                self._listening.cancel_scope.cancel()
+        self._events.emit("system", "completed", "system:gateway")
 
     def stop(self) -> None:
         """Stop taking messages and let running turns finish. Called again, it ends the wait for them."""
-        if self._stopping.is_set():
-            self._grace.cancel()
-        self._stopping.set()
+        for generation in self._generations:
+            generation.retire(0 if self._stopping else self.host.config.gateway.grace_seconds)
+        self._stopping = True
+
+    async def reload(self, config: Config | None = None) -> None:
+        """Change to a config, by default the file as it is now. Running turns finish under the old one.
+
+        Raises `SixgateError` if the new one cannot be used, and then nothing has changed.
+        """
+        async with self._reloading:
+            old = self._current
+            if self._stopping or self._nursery is None:
+                raise SixgateError("the gateway is not running")
+            config = config or old.host.config.read_again()
+            for key in (key for key, value in _FIXED.items() if value(config) != value(old.host.config)):
+                raise ConfigError("this can change only with a restart", key=key, source=str(config.file or ""))
+            self._generations.append(new := self._generation(config))
+            try:
+                await new.load()
+                with ungrouped():
+                    await self._start(new)
+            except Exception:
+                self._generations = [each for each in self._generations if each is not new]
+                raise
+            with trio.move_on_after(_CONNECT_SECONDS, shield=True):
+                for channel in new.channels:
+                    await channel.connected.wait()
+            self._current = new
+            old.retire(inf)
+            self._events.emit("system", "completed", "system:reload")
+            log.info("the config has been reloaded")
+
+    def status(self) -> Status:
+        channels = {channel.name: channel.health for channel in self._current.channels}
+        store = "failing" if self._store.problem else "ok"
+        well = {store, *channels.values()} <= {"ok", "standby"}
+        return Status("stopping" if self._stopping else "ok" if well else "degraded", store, channels)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Gateway"]:
@@ -100,54 +145,59 @@ class Gateway:
             async with trio.open_nursery() as nursery:
                 await nursery.start(self.run)
                 yield self
-                self._stopping.set()
+                if not self._stopping:
+                    self.stop()
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         """Only the store and the private socket, which is all that most CLI commands need."""
-        host = self.host
-        async with host.store.opened(), trio.open_nursery() as nursery:
-            await host.store.run(ledger.settle_abandoned)
-            await host.people.load()
-            await host.profiles.load()
-            await nursery.start(serve_control, host.config.data_dir, host.controls)
+        store = self._store
+        async with store.opened(), trio.open_nursery() as nursery:
+            if not store.shared:  # whoever was here before has ended
+                await store.run(nodes.clear)
+                await store.run(ledger.settle_abandoned, 2**31)
+            await self._current.load()
+            await nursery.start(serve_control, self.host.config.data_dir, self._control)
             yield
             nursery.cancel_scope.cancel()
 
-    async def _serve(self, background: trio.Nursery, task_status: trio.TaskStatus[None]) -> None:
-        """Shutdown is the way out of these blocks: intake stops, turns get their grace, and replies are flushed."""
-        host = self.host
-        buses = host.post.buses
-        async with trio.open_nursery() as deliveries:
-            with self._grace:
-                async with trio.open_nursery() as turns:
-                    host.reviews.nursery = deliveries
-                    shared = Shared(host=host, turns=turns, deliveries=deliveries, approvals=Approvals(host))
-                    try:
-                        async with trio.open_nursery() as intake:
-                            for channel in self._channels:
-                                intake.start_soon(channel.run, shared, buses, background)
-                            host.events.emit("system", "started", "system:gateway")
-                            task_status.started()
-                            await self._stopping.wait()
-                            intake.cancel_scope.cancel()
-                    finally:
-                        shared.draining = True
-                    self._grace.relative_deadline = host.config.gateway.grace_seconds
-            if self._grace.cancelled_caught:
-                log.info("unfinished turns will resume at the next start")
-            host.reviews.nursery, host.running = None, False
-            for bus in buses.values():
-                bus.outbox.close()
-            deliveries.cancel_scope.relative_deadline = FLUSH_SECONDS
-        host.events.emit("system", "completed", "system:gateway")
+    def _generation(self, config: Config) -> Generation:
+        with config.blamed():
+            network = Network(config.network)
+        host = Host(config, self._http or network.http, self._store, self._now, self._events)
+        host.gateway = self
+        host.routes.add("GET", "/healthz", partial(self._probe, ready=False))
+        host.routes.add("GET", "/readyz", partial(self._probe, ready=True))
+        return Generation(host, None if self._http else network, self._only)
+
+    async def _start(self, generation: Generation) -> None:
+        async def run(task_status: trio.TaskStatus[None]) -> None:
+            await generation.run(None if self._http else self._listeners.bridge, task_status)
+            self._generations.remove(generation)
+
+        if self._only is None and generation.host.webhooks and not self._hears_webhooks:
+            hooks = generation.host.config.webhooks
+            await self._listening.start(self._listen, hooks.host, hooks.port, "webhooks", WEBHOOK_BYTES)
+            self._hears_webhooks = True
+        assert self._nursery
+        await self._nursery.start(run)
+
+    async def _listen(
+        self, host: str, port: int, routes: str, max_bytes: int, task_status: trio.TaskStatus[int]
+    ) -> None:
+        async def handle(request: HttpRequest) -> HttpResponse:
+            served: Routes = getattr(self.host, routes)
+            return await served.handle(request)
+
+        async with (self._http or self._listeners.http).listen(host, port, handle, max_bytes=max_bytes) as bound:
+            task_status.started(bound)
+            await trio.sleep_forever()
+
+    async def _control(self, endpoint: str, connection: ControlConnection) -> None:
+        await self.host.controls[endpoint](connection)
 
     async def _probe(self, request: HttpRequest, *, ready: bool) -> HttpResponse:
         """`/healthz` says that the process is alive; `/readyz` fails unless the store and every channel work."""
-        channels = {channel.name: channel.health for channel in self._channels}
-        store = "failing" if self.host.store.problem else "ok"
-        status = (
-            "stopping" if self._stopping.is_set() else "ok" if {store, *channels.values()} == {"ok"} else "degraded"
-        )
-        body = msgspec.json.encode({"status": status, "store": store, "channels": channels})
-        return HttpResponse(503 if ready and status != "ok" else 200, body, {"Content-Type": "application/json"})
+        status = self.status()
+        code = 503 if ready and status.status != "ok" else 200
+        return HttpResponse(code, msgspec.json.encode(status), {"Content-Type": "application/json"})

@@ -59,12 +59,13 @@ class SupervisedChannel(Supervised):
     def __init__(self, name: str, channel: Channel[Any], events: Events) -> None:
         super().__init__(name, events)
         self._channel = channel
+        self.connected = trio.Event()
         self._bus: Bus | None = None
         self._listening_since = self._attempt_began = 0.0
 
     @property
     def health(self) -> str:
-        """`ok` only while the channel makes real progress."""
+        """`ok` only while the channel makes real progress, and `standby` while another daemon listens for it."""
         if self.state != "listening":
             return self.state
         if self._channel.greets and self._last_progress < self._attempt_began:
@@ -84,12 +85,23 @@ class SupervisedChannel(Supervised):
                 if twin := next((bus for bus in buses.values() if bus.identity == identity), None):
                     raise FatalError(f"it is the same bot as the channel {twin.name}")
                 self._bus = buses[self.name] = Bus(shared, self.name, identity, self._channel)
-                self._listening_since = trio.current_time()
                 background.start_soon(self._bus.lanes.previews.run)
-                await self._bus.recover()
+                shared.call_patrol()
                 log.info("%s is listening as %s", self.name, identity)
+            self.state = "standby"
+            self.connected.set()
+            await (shared.host.node.alone(f"listen {identity}", hear) if self._channel.exclusive else hear())
+
+        async def hear() -> None:
+            assert self._bus
+            if not self._attempt_began:  # a long wait for the post is no stall
+                self._listening_since = trio.current_time()
             self.state, self._attempt_began = "listening", trio.current_time()
-            await self._channel.listen(self._bus)
+            try:
+                await self._channel.listen(self._bus)
+            except trio.Cancelled:
+                self.state, self._attempt_began = "standby", 0
+                raise
 
         await self.keep_running(listen, lambda began: self._last_progress > began)
 

@@ -32,7 +32,7 @@ class Wiring:
             host.sessions.forgetters += self._registry.listed("sixgate_forgetters", host=host)
             admin = {name: offer.value for name, offer in self._registry.named("sixgate_cli").items()}
             host.controls[ENDPOINT] = partial(serve_admin, host, admin)
-            self._offered: list[Service] = [host.sessions, host.memory, host.profiles]
+            self._offered: list[Service] = [host.people, host.sessions, host.memory, host.profiles]
             self._offered += self._registry.listed("sixgate_services", host=host)
             self._check_prices()
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from sixgate.gateway.access.people import People
 from sixgate.gateway.access.rights import UNLIMITED, Rights
 from sixgate.gateway.agents.profiles import Profiles
+from sixgate.gateway.bus.approvals import Approvals
+from sixgate.gateway.bus.node import Node
 from sixgate.gateway.bus.post import Post
 from sixgate.gateway.bus.reviews import Reviews
 from sixgate.gateway.config.settings import ProviderSettings
@@ -38,6 +40,7 @@ from sixgate.gateway.turn.state import Turn
 
 if TYPE_CHECKING:
     from sixgate.gateway.config.load import Config
+    from sixgate.gateway.daemon.gateway import Gateway
 
 T = TypeVar("T")
 
@@ -50,7 +53,9 @@ class Host:
     people: People
     engine: Engine
 
-    def __init__(self, config: "Config", http: Http, store: Database, now: Callable[[], float]) -> None:
+    def __init__(
+        self, config: "Config", http: Http, store: Database, now: Callable[[], float], events: Events | None = None
+    ) -> None:
         self.config, self.http, self.store = config, http, store
         self.now = now
         """Unix time."""
@@ -60,7 +65,13 @@ class Host:
         self.audit = Audit(store)
         self.memory = Memory(store, config.memory, now)
         self.sessions = Sessions(self)
-        self.events = Events()
+        self.events = events or Events()
+        self.node = Node(store, config.store.lease_seconds)
+        self.live: dict[int, Turn] = {}
+        """The turns that are running here."""
+        self.approvals = Approvals(self)
+        self.gateway: Gateway | None = None
+        """None in a `Runtime`."""
         self.tools = Toolbox()
         self.agents: dict[str, Profile] = {}
         self.profiles = Profiles(self)
@@ -114,12 +125,16 @@ class Host:
 
     async def answer(self, turn: Turn) -> str:
         """Run a turn, by its agent or by the delegate that its message names. Raises `Refused` or `ModelError`."""
-        if turn.origin.agent not in self.delegates:
-            return await run_turn(self.engine, turn)
-        turn.messages.append(UserMessage(turn.text, images=turn.images))
-        turn.draft.settle(answer := await self.delegate(turn, turn.origin.agent, turn.text))
-        turn.messages.append(AssistantMessage(answer))
-        return answer
+        self.live[id(turn)] = turn
+        try:
+            if turn.origin.agent not in self.delegates:
+                return await run_turn(self.engine, turn)
+            turn.messages.append(UserMessage(turn.text, images=turn.images))
+            turn.draft.settle(answer := await self.delegate(turn, turn.origin.agent, turn.text))
+            turn.messages.append(AssistantMessage(answer))
+            return answer
+        finally:
+            del self.live[id(turn)]
 
     async def answer_unstored(self, turn: Turn) -> str:
         """For a turn from `new_turn`. It is paid for and learned from, and is not resumed after a crash."""
@@ -128,7 +143,7 @@ class Host:
             async with turn.journal:
                 return await self.answer(turn)
         finally:
-            self.reviews.start(turn.answered_by())
+            self.reviews.start(turn)
 
     def new_turn(
         self, origin: Incoming, agent: Profile, rights: Rights, conversation: Conversation | None = None

@@ -53,11 +53,12 @@ class Match(NamedTuple):
 
 
 def add(sql: Sql, shelf: str, entries: Sequence[Entry]) -> None:
-    [(id, key, added)] = sql.execute(
-        """INSERT INTO shelves (name, key, added) VALUES (?1, ?2, ?3)
-        ON CONFLICT (name) DO UPDATE SET added = shelves.added + ?3 RETURNING id, key, added""",
-        (shelf, secrets.token_bytes(16), len(entries)),
-    ).fetchall()
+    growing = "UPDATE shelves SET added = added + ? WHERE name = ? RETURNING id, key, added"
+    while not (grown := sql.execute(growing, (len(entries), shelf)).fetchall()):
+        sql.execute(
+            "INSERT INTO shelves (name, key) VALUES (?, ?) ON CONFLICT DO NOTHING", (shelf, secrets.token_bytes(16))
+        )
+    [(id, key, added)] = grown
     first, hashed = (id << _SHELF_BITS) + added - len(entries), functools.cache(partial(_hashed, key))
     for number, (passage, words, speaker) in enumerate(entries, first):
         terms = [*terms_of(words[:_INDEXED_CHARACTERS]), *(f"@{name}" for name in terms_of(speaker))]

@@ -136,6 +136,10 @@ class Score(Struct, frozen=True):
     """The user who gave it."""
 
 
+Traced = tuple[str, str, int, int]
+"""A stage or `tool`, the model or tool if there is one, then its start within the turn and its length, in µs."""
+
+
 class TurnRecord(Struct, frozen=True):
     """What is kept of how a turn was answered."""
 
@@ -146,3 +150,4 @@ class TurnRecord(Struct, frozen=True):
     """Of the last outcome, once the scorer has finished."""
     votes: dict[str, bool] = {}
     sender: str = ""
+    trace: list[Traced] = []

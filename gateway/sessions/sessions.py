@@ -13,7 +13,7 @@ from sixgate.gateway.extend.parts import Forgetter
 from sixgate.gateway.history import Conversation, Exchange
 from sixgate.gateway.messages import SessionKey
 from sixgate.gateway.sessions import erasure
-from sixgate.gateway.store import conversations, inbox, records
+from sixgate.gateway.store import conversations, inbox, ledger, records
 from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.conversations import decode_messages
 from sixgate.gateway.store.database import Sql
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sixgate.gateway.extend.host import Host
 
 _PRUNE_SECONDS = 3600
+_LONGEST_CALL_HOURS = 2
 _WAIT_FOR_TURN_SECONDS = 60
 _SCRUB_PAUSE = 100  # times as long as the last one took, since a scrub holds up every write
 
@@ -59,6 +60,10 @@ class Sessions:
     async def history(self, session: int, *, after: int = 0, last: int | None = None) -> list[Exchange]:
         """A page of all that was ever said, from after an exchange's id; or the last so many exchanges."""
         return await self._store.run(_history, session, after, last)
+
+    async def turns(self, sessions: Sequence[int], limit: int = 50) -> list[records.Found]:
+        """How these sessions' latest turns were answered, newest first."""
+        return await self._store.run(records.latest, sessions, limit)
 
     async def edit(
         self, session: int, change: Callable[[Conversation], object], archive: Sequence[Exchange] = ()
@@ -101,6 +106,7 @@ class Sessions:
             history, audit = (max(now - days * 86400, 0) for days in (keep.history_days, keep.audit_days))
             await store.persist(inbox.prune, now)
             await store.persist(records.prune, now)
+            await store.persist(ledger.settle_abandoned, int(now) // 3600 - _LONGEST_CALL_HOURS)
             await store.persist(erasure.expire_records, history, audit)
             for session in await store.persist(erasure.sessions_with_expired, history) if history else ():
                 await store.persist(erasure.expire_history, session, history)

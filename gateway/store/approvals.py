@@ -39,6 +39,10 @@ def open_in_chat(sql: Sql, session: int, now: float) -> list[Question]:
     return _select(sql, f"approved IS NULL AND expires_at > ? AND session IN ({same_chat})", now, session)
 
 
+def is_open(sql: Sql, code: str) -> bool:
+    return bool(_select(sql, "code = ? AND approved IS NULL", code))
+
+
 def decide(sql: Sql, code: str, approved: bool) -> bool:
     """Whether this was the first answer."""
     return (

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from sixgate.gateway.history import Conversation, Exchange, Message
 from sixgate.gateway.store.database import Sql, marks
+from sixgate.gateway.store.nodes import lock_session
 
 _IDS_AT_ONCE = 100
 
@@ -44,7 +45,10 @@ def unsaved(conversation: Conversation) -> list[Exchange]:
 
 
 def save(sql: Sql, session: int, epoch: int, conversation: Conversation, new: Sequence[Exchange]) -> bool:
-    """Give the new exchanges their ids and store the window. False, and to be rolled back, if `epoch` is stale."""
+    """Give the new exchanges their ids and store the window. False, and to be rolled back, if `epoch` is stale.
+
+    This ends the epoch, so the same write cannot be made twice.
+    """
     for exchange in new:
         exchange.id = sql.execute(
             "INSERT INTO exchanges (session, sender, at, tokens, messages) VALUES (?, ?, ?, ?, ?) RETURNING id",
@@ -59,14 +63,15 @@ def save(sql: Sql, session: int, epoch: int, conversation: Conversation, new: Se
         conversation.token_ratio,
     )
     saved = sql.execute(
-        "UPDATE sessions SET conversation = ? WHERE id = ? AND epoch = ?", (msgspec.json.encode(stored), session, epoch)
+        "UPDATE sessions SET conversation = ?, holder = '', epoch = epoch + 1 WHERE id = ? AND epoch = ?",
+        (msgspec.json.encode(stored), session, epoch),
     )
     return saved.rowcount > 0
 
 
 def take_idle(sql: Sql, session: int) -> int | None:
     """A new epoch in which to edit a session, unless it is in a turn."""
-    sql.execute("UPDATE sessions SET epoch = epoch WHERE id = ?", (session,))  # no claim can begin after this
+    lock_session(sql, session)
     if sql.execute("SELECT 1 FROM inbox WHERE session = ? AND turn IS NOT NULL", (session,)).fetchall():
         return None
     [(epoch,)] = sql.execute(

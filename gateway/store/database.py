@@ -6,7 +6,10 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from contextlib import AbstractAsyncContextManager, contextmanager
-from typing import Any, Literal, Protocol, TypeVar, TypeVarTuple
+from math import inf
+from typing import Any, Literal, Protocol, Self, TypeVar, TypeVarTuple
+
+import trio
 
 from sixgate.gateway.errors import SixgateError, StoreError
 from sixgate.gateway.store import schema
@@ -40,6 +43,9 @@ class Sql(Protocol):
 
 
 class Database(ABC):
+    shared = False
+    """Whether other processes may be using it."""
+
     def __init__(self) -> None:
         self.problem = ""
         """Why the store cannot write, while it cannot."""
@@ -91,7 +97,7 @@ class Database(ABC):
             self._listeners[topic].remove(listener)
 
     def _heard(self, topic: str, news: str) -> None:
-        for listener in self._listeners[topic]:
+        for listener in list(self._listeners[topic]):
             listener(news)
 
     async def scrub(self) -> None:  # noqa: B027
@@ -134,3 +140,26 @@ def run_plugin_writes(sql: Sql, writes: Sequence[Callable[[Sql], object]]) -> No
 def marks(values: Sized) -> str:
     """The placeholders for an `IN (…)` list."""
     return ", ".join("?" * len(values))
+
+
+class Bell:
+    """Within its block, waits for news on a topic: any, or one piece. News from before a wait ends it at once."""
+
+    def __init__(self, store: Database, topic: str, news: str = "") -> None:
+        self._hearing, self._news, self._rung = store.hearing(topic, self.ring), news, trio.Event()
+
+    def __enter__(self) -> Self:
+        self._hearing.__enter__()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._hearing.__exit__(None, None, None)
+
+    def ring(self, news: str = "") -> None:
+        if not (news and self._news) or news == self._news:
+            self._rung.set()
+
+    async def wait(self, seconds: float = inf) -> None:
+        with trio.move_on_after(seconds):
+            await self._rung.wait()
+        self._rung = trio.Event()

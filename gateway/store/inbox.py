@@ -10,6 +10,7 @@ from msgspec import Struct
 from sixgate.gateway.messages import Incoming, SessionKey
 from sixgate.gateway.store import outbox
 from sixgate.gateway.store.database import Sql
+from sixgate.gateway.store.nodes import UNHELD, lock_session
 
 Kind = Literal["text", "piece", "alone", "overheard", "command", "immediate"]
 """Text can share a turn, and a piece shares one with what follows. An immediate command passes the lane by."""
@@ -46,19 +47,19 @@ class Receipt(Struct, frozen=True):
     seq: int = 0
 
 
-class Waiting(Struct, frozen=True):
-    session: int
-    key: SessionKey
-    seq: int
-    immediate: Incoming | None
+class Depth(Struct, frozen=True):
+    inbox: int
+    outbox: int
+    oldest_at: int | None
+    """When the longest-waiting message came in."""
 
 
-def accept(sql: Sql, channel: str, batch: Sequence[Admitted], queue_size: int, now: float) -> list[Accepted]:
+def accept(sql: Sql, node: str, channel: str, batch: Sequence[Admitted], queue_size: int, now: float) -> list[Accepted]:
     """Queue each message, or put the reason why not in the outbox. Repeats are left out of the result."""
     results = []
     for item in batch:
         if first_time(sql, channel, item.message.id, now):
-            results.append(accepted := _accept(sql, channel, item, queue_size, now))
+            results.append(accepted := _accept(sql, node, channel, item, queue_size, now))
             if item.message.awaited and accepted.fate in ("too fast", "queue full"):
                 sql.execute("DELETE FROM seen WHERE scope = ? AND id = ?", (channel, item.message.id))
     return results
@@ -85,7 +86,7 @@ def open_session(sql: Sql, channel: str, key: SessionKey, owner: str, now: float
     return session, seq
 
 
-def _accept(sql: Sql, channel: str, admitted: Admitted, queue_size: int, now: float) -> Accepted:
+def _accept(sql: Sql, node: str, channel: str, admitted: Admitted, queue_size: int, now: float) -> Accepted:
     message = admitted.message
     session, seq = open_session(sql, channel, message.session, message.owner, now)
     if not message.private:
@@ -111,10 +112,10 @@ def _accept(sql: Sql, channel: str, admitted: Admitted, queue_size: int, now: fl
         tell(admitted.refusal, for_now=False)
         return Accepted(admitted, session, seq, "refused")
     queued = sql.execute(
-        """INSERT INTO inbox (session, seq, kind, sender, message) SELECT ?1, ?2, ?3, ?4, ?5
+        """INSERT INTO inbox (session, seq, kind, sender, message, holder, at) SELECT ?1, ?2, ?3, ?4, ?5, ?7, ?8
         WHERE ?3 = 'immediate'
         OR (SELECT count(*) FROM inbox WHERE session = ?1 AND (kind = 'overheard') = (?3 = 'overheard')) < ?6""",
-        (session, seq, admitted.kind, message.sender, msgspec.json.encode(message), queue_size),
+        (session, seq, admitted.kind, message.sender, msgspec.json.encode(message), queue_size, node, int(now)),
     ).rowcount
     if not queued:
         tell(
@@ -133,8 +134,9 @@ def within_rate(sql: Sql, bucket: str, per_minute: float, at: float) -> bool:
     weight = 60 / per_minute
     return (
         sql.execute(
-            """INSERT INTO rates (bucket, empty_at) VALUES (?1, ?2 + ?3)
-            ON CONFLICT (bucket) DO UPDATE SET empty_at = max(rates.empty_at, ?2) + ?3 WHERE rates.empty_at <= ?4""",
+            """INSERT INTO rates (bucket, empty_at) VALUES (?1, ?2 + ?3) ON CONFLICT (bucket) DO UPDATE
+            SET empty_at = CASE WHEN rates.empty_at > ?2 THEN rates.empty_at ELSE ?2 END + ?3
+            WHERE rates.empty_at <= ?4""",
             (bucket, at, weight, at + max(60 - weight, 0) + 0.001),
         ).rowcount
         > 0
@@ -153,17 +155,44 @@ def _warning_due(sql: Sql, bucket: str, at: float) -> bool:
     )
 
 
-def waiting(sql: Sql, channel: str, name: str) -> list[Waiting]:
-    """What an earlier run left in a channel's inbox. `name` is the channel's name in today's config."""
+def reserve_waiting(sql: Sql, channel: str, node: str, after: int, limit: int) -> list[tuple[int, bool, SessionKey]]:
+    """Take the next sessions that have messages and no node at work on them.
+
+    Each comes with whether a piece waits in it, and its key, whose channel is the bot's id.
+    """
+    skipping = "" if sql.dialect == "sqlite" else "FOR UPDATE SKIP LOCKED"
     rows = sql.execute(
-        """SELECT session, chat, thread, member, seq, CASE kind WHEN 'immediate' THEN message END
-        FROM inbox CROSS JOIN sessions ON sessions.id = inbox.session WHERE channel = ? ORDER BY session, seq""",
-        (channel,),
+        f"""UPDATE sessions SET holder = ?2 WHERE id IN (
+            SELECT id FROM sessions WHERE id IN (SELECT session FROM inbox WHERE session > ?3 AND kind != 'immediate')
+            AND channel || '' = ?1 AND {UNHELD} ORDER BY id LIMIT ?4 {skipping}
+        ) RETURNING id, EXISTS (SELECT 1 FROM inbox WHERE session = sessions.id AND kind = 'piece'),
+        channel, chat, thread, member""",
+        (channel, node, after, limit),
     )
-    return [
-        Waiting(session, key := SessionKey(name, chat, thread, member), seq, message and stored_message(message, key))
-        for session, chat, thread, member, seq, message in rows
-    ]
+    return [(session, bool(piece), SessionKey(*key)) for session, piece, *key in sorted(rows.fetchall())]
+
+
+def let_go(sql: Sql, node: str, sessions: Sequence[int]) -> None:
+    for session in sessions:
+        sql.execute("UPDATE sessions SET holder = '' WHERE id = ? AND holder = ?", (session, node))
+
+
+def adopt_commands(sql: Sql, channel: str, node: str) -> list[tuple[int, int, Incoming]]:
+    """Take the immediate commands whose node is gone, each with its session and number."""
+    rows = sql.execute(
+        f"""UPDATE inbox SET holder = ? WHERE kind = 'immediate' AND {UNHELD}
+        AND (SELECT channel FROM sessions WHERE id = session) = ? RETURNING session, seq, message""",
+        (node, channel),
+    )
+    return [(session, seq, decode_message(message)) for session, seq, message in sorted(rows.fetchall())]
+
+
+def depth(sql: Sql) -> Depth:
+    [(inbox,)], [(replies,)] = (
+        sql.execute(f"SELECT count(*) FROM {table}").fetchall() for table in ("inbox", "outbox")
+    )
+    [(oldest,)] = sql.execute("SELECT min(at) FROM inbox")
+    return Depth(inbox, replies, oldest)
 
 
 def has_addressed(sql: Sql, channel: str, key: SessionKey, sender: str) -> bool:
@@ -182,13 +211,15 @@ def stored_message(data: bytes, key: SessionKey) -> Incoming:
     return message if message.session == key else msgspec.structs.replace(message, session=key)
 
 
-def answer_immediate(sql: Sql, session: int, seq: int, reply: outbox.Reply) -> outbox.Delivery:
-    sql.execute("DELETE FROM inbox WHERE session = ? AND seq = ?", (session, seq))
-    return outbox.add(sql, session, reply)
+def answer_immediate(sql: Sql, session: int, seq: int, reply: outbox.Reply) -> None:
+    lock_session(sql, session)
+    if sql.execute("DELETE FROM inbox WHERE session = ? AND seq = ?", (session, seq)).rowcount:
+        outbox.add(sql, session, reply)
 
 
 def stop(sql: Sql, session: int, since: int, before: int, sender: str | None) -> tuple[int, int | None]:
     """Drop earlier waiting text and mark the running turn as stopped. Returns how many messages, and that turn."""
+    lock_session(sql, session)
     earlier = "session = ?1 AND seq >= ?2 AND seq < ?3 AND ?4 IN ('', sender)"
     values = (session, since, before, sender or "")
     waiting, running = "turn IS NULL AND kind IN ('text', 'piece', 'alone')", "turn IS NOT NULL AND kind != 'overheard'"
@@ -202,4 +233,4 @@ def stop(sql: Sql, session: int, since: int, before: int, sender: str | None) ->
 
 def prune(sql: Sql, now: float) -> None:
     sql.execute("DELETE FROM seen WHERE at < ?", (now - REMEMBER_SECONDS,))
-    sql.execute("DELETE FROM rates WHERE max(empty_at, warned_at) < ?", (now - REMEMBER_SECONDS,))
+    sql.execute("DELETE FROM rates WHERE empty_at < ?1 AND warned_at < ?1", (now - REMEMBER_SECONDS,))

@@ -21,6 +21,14 @@ class UsageRow(Struct, frozen=True):
     usd: float
 
 
+class HourRow(Struct, frozen=True):
+    hour: int
+    model: str
+    calls: int
+    usd: float
+    seconds: float
+
+
 def reserve(sql: Sql, bid: Bid, limits: list[Limit]) -> Verdict:
     """Check and hold in one transaction, so that no number of calls at once can pass a limit."""
     verdict = judge(bid, [balance(sql, limit, bid.hour, bid.sender, bid.agent) for limit in limits])
@@ -28,32 +36,35 @@ def reserve(sql: Sql, bid: Bid, limits: list[Limit]) -> Verdict:
         held = structs.replace(bid, output_tokens=verdict.output_tokens)
         sql.execute(
             """INSERT INTO usage (sender, hour, agent, model, held_tokens, held_usd)
-            VALUES (?1, ?2, ?3, ?4, ?5, ?6), ('*', ?2, ?3, ?4, ?5, ?6) ON CONFLICT (sender, hour, agent, model)
+            VALUES ('*', ?2, ?3, ?4, ?5, ?6), (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (sender, hour, agent, model)
             DO UPDATE SET held_tokens = usage.held_tokens + ?5, held_usd = usage.held_usd + ?6""",
             (bid.sender, bid.hour, bid.agent, bid.model.id, held.tokens, held.usd),
         )
     return verdict
 
 
-def settle(sql: Sql, held: Bid, used: Usage) -> None:
+def settle(sql: Sql, held: Bid, used: Usage, seconds: float) -> None:
     sql.execute(
         """UPDATE usage SET calls = calls + 1, input_tokens = input_tokens + ?, output_tokens = output_tokens + ?,
-        cached_tokens = cached_tokens + ?, usd = usd + ?, held_tokens = held_tokens - ?, held_usd = held_usd - ?
+        cached_tokens = cached_tokens + ?, usd = usd + ?, held_tokens = held_tokens - ?, held_usd = held_usd - ?,
+        seconds = seconds + ?
         WHERE sender IN (?, '*') AND hour = ? AND agent = ? AND model = ?""",
         (
             *(used.input_tokens, used.output_tokens, used.cached_tokens, held.model.cost(used)),
-            *(held.tokens, held.usd),
+            *(held.tokens, held.usd, seconds),
             *(held.sender, held.hour, held.agent, held.model.id),
         ),
     )
 
 
-def settle_abandoned(sql: Sql) -> None:
+def settle_abandoned(sql: Sql, before_hour: int) -> None:
     """Count what calls held at a crash as spent: the provider may well have billed it."""
-    if sql.execute("SELECT 1 FROM usage WHERE sender = '*' AND held_tokens != 0 LIMIT 1").fetchall():
+    abandoned = "held_tokens != 0 AND hour < ?"
+    if sql.execute(f"SELECT 1 FROM usage WHERE sender = '*' AND {abandoned} LIMIT 1", (before_hour,)).fetchall():
         sql.execute(
-            """UPDATE usage SET input_tokens = input_tokens + held_tokens, usd = usd + held_usd,
-            held_tokens = 0, held_usd = 0 WHERE held_tokens != 0"""
+            f"""UPDATE usage SET input_tokens = input_tokens + held_tokens, usd = usd + held_usd,
+            held_tokens = 0, held_usd = 0 WHERE {abandoned}""",
+            (before_hour,),
         )
 
 
@@ -62,14 +73,23 @@ def balance(sql: Sql, limit: Limit, hour: int, sender: str, agent: str) -> Balan
         "sum(input_tokens + output_tokens), sum(held_tokens)" if limit.period == "hour" else "sum(usd), sum(held_usd)"
     )
     [(spent, held)] = sql.execute(
-        f"SELECT {columns} FROM usage WHERE sender = ?1 AND hour >= ?2 AND (?3 IS NULL OR agent = ?3)",
+        f"SELECT {columns} FROM usage WHERE sender = ?1 AND hour >= ?2 AND ?3 IN ('', agent)",
         (
             sender if limit.holder == "sender" else EVERYONE,
             limit.span(hour)[0],
-            agent if limit.holder == "agent" else None,
+            agent if limit.holder == "agent" else "",
         ),
     )
     return Balance(limit, spent or 0, held or 0)
+
+
+def hourly(sql: Sql, since_hour: int) -> list[HourRow]:
+    rows = sql.execute(
+        """SELECT hour, model, sum(calls), sum(usd), sum(seconds) FROM usage
+        WHERE sender = '*' AND hour >= ? GROUP BY 1, 2 ORDER BY 1""",
+        (since_hour,),
+    )
+    return [HourRow(*row) for row in rows]
 
 
 def report(sql: Sql, since_day: int, sender: str | None) -> list[UsageRow]:

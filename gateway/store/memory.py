@@ -8,7 +8,8 @@ import trio
 
 from sixgate.gateway.errors import StoreError
 from sixgate.gateway.store.database import Database, Sql
-from sixgate.gateway.store.sqlite import Committer, Connection, Write
+from sixgate.gateway.store.sqlite import Committer, Connection
+from sixgate.gateway.store.threaded import Write
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")

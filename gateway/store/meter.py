@@ -22,32 +22,40 @@ class Meter:
     def __init__(self, store: Database) -> None:
         self._store, self.failure = store, ""
         self._riding: list[_Rider] = []
+        """Steps, which go ahead of the write."""
+        self._owed: list[_Rider] = []
+        """Spending and audit entries. They go behind it, as every turn of every daemon wants the same rows."""
         self._plugin_writes: list[Callable[[Sql], object]] = []
 
     async def reserve(self, bid: Bid, limits: list[Limit]) -> Verdict:
-        return await self._write(ledger.reserve, bid, limits)
+        owed, self._owed = self._owed, []
+        try:
+            return await self._write(_reserve, owed, bid, limits)
+        except BaseException:
+            self._owed += owed
+            raise
 
-    def settle(self, held: Bid, used: Usage) -> None:
-        self._riding.append((ledger.settle, (held, used)))
+    def settle(self, held: Bid, used: Usage, seconds: float = 0) -> None:
+        self._owed.append((ledger.settle, (held, used, seconds)))
 
     def audit(self, entry: AuditEntry) -> None:
-        self._riding.append((audit.add, (entry,)))
+        self._owed.append((audit.add, (entry,)))
 
     def on_finish(self, write: Callable[[Sql], object]) -> None:
         self._plugin_writes.append(write)
 
     async def _write(self, operation: Callable[[Sql, *Args], T], *args: *Args, sync: bool = False) -> T:
-        riding, self._riding = self._riding, []
+        riding, owed, self._riding, self._owed = self._riding, self._owed, [], []
         try:
-            return await self._store.persist(_with_riders, riding, operation, args, sync=sync)
+            return await self._store.persist(_with_riders, riding, operation, args, owed, sync=sync)
         except BaseException:
-            self._riding += riding
+            self._owed += owed
             raise
 
     async def _last_write(self, operation: Callable[[Sql, *Args], object], *args: *Args) -> None:
-        """One try, as this may be on the way out. A hold that is left is counted as spent at the next start."""
+        """One try, as this may be on the way out. A hold that is left is later counted as spent."""
         with contextlib.suppress(StoreError):
-            await self._store.run(_with_riders, self._riding, operation, args)
+            await self._store.run(_with_riders, [], operation, args, self._owed)
 
 
 class UnstoredJournal(Meter):
@@ -73,7 +81,23 @@ class UnstoredJournal(Meter):
         return False
 
 
-def _with_riders(sql: Sql, riding: list[_Rider], operation: Callable[..., T], args: tuple[object, ...]) -> T:
-    for rider, its_args in riding:
-        rider(sql, *its_args)
-    return operation(sql, *args)
+def _with_riders(
+    sql: Sql, ahead: list[_Rider], operation: Callable[..., T], args: tuple[object, ...], behind: list[_Rider]
+) -> T:
+    _run(sql, ahead)
+    result = operation(sql, *args)
+    _run(sql, behind)
+    return result
+
+
+def _reserve(sql: Sql, owed: list[_Rider], bid: Bid, limits: list[Limit]) -> Verdict:
+    whose = {"daemon": "", "agent": bid.agent, "sender": bid.sender}
+    for holder in dict.fromkeys([limit.holder for limit in limits]):
+        sql.lock(f"budget {holder} {whose[holder]}")
+    _run(sql, owed)
+    return ledger.reserve(sql, bid, limits)
+
+
+def _run(sql: Sql, riders: list[_Rider]) -> None:
+    for rider, args in riders:
+        rider(sql, *args)

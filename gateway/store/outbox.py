@@ -3,9 +3,11 @@
 import msgspec
 from msgspec import Struct
 
+from sixgate.gateway.errors import SixgateError
 from sixgate.gateway.messages import Button, File, Outgoing, ReplyKind, SessionKey
 from sixgate.gateway.pipeline.models import Tally
 from sixgate.gateway.store.database import Sql
+from sixgate.gateway.store.nodes import ALIVE, UNHELD
 
 
 class Reply(Struct, frozen=True, omit_defaults=True):
@@ -33,59 +35,76 @@ class Reply(Struct, frozen=True, omit_defaults=True):
 
 
 class Delivery(Struct, frozen=True):
+    """A reply that a node has in hand: the first of its session."""
+
     session: int
     number: int
-    """1 if nothing else was waiting when it was added."""
+    holder: str
     reply: Reply
     parts_sent: int = 0
 
 
-def add(sql: Sql, session: int, reply: Reply, parts_sent: int = 0) -> Delivery:
+class NotHeld(SixgateError):
+    """Another node has taken the reply over."""
+
+
+def add(sql: Sql, session: int, reply: Reply, parts_sent: int = 0, *, node: str = "") -> Delivery | None:
+    """Call this with the session's row locked. If nothing else is waiting, `node` is handed the reply at once."""
     [(number,)] = sql.execute("SELECT coalesce(max(number), 0) + 1 FROM outbox WHERE session = ?", (session,))
-    sql.execute("INSERT INTO outbox VALUES (?, ?, ?, ?)", (session, number, parts_sent, msgspec.json.encode(reply)))
-    return Delivery(session, number, reply, parts_sent)
+    holder = node if number == 1 else ""
+    sql.execute(
+        "INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", (session, number, parts_sent, msgspec.json.encode(reply), holder)
+    )
+    return Delivery(session, number, holder, reply, parts_sent) if holder else None
 
 
-def first(sql: Sql, session: int) -> Delivery | None:
+def take_first(sql: Sql, session: int, node: str) -> Delivery | None:
     rows = sql.execute(
-        "SELECT number, reply, parts_sent FROM outbox WHERE session = ? ORDER BY number LIMIT 1", (session,)
-    ).fetchall()
-    for number, reply, parts_sent in rows:
-        return Delivery(session, number, msgspec.json.decode(reply, type=Reply), parts_sent)
+        f"""UPDATE outbox SET holder = ?2 WHERE session = ?1 AND (holder = ?2 OR {UNHELD})
+        AND number = (SELECT min(number) FROM outbox WHERE session = ?1) RETURNING number, reply, parts_sent""",
+        (session, node),
+    )
+    for number, reply, parts_sent in rows.fetchall():
+        return Delivery(session, number, node, msgspec.json.decode(reply, type=Reply), parts_sent)
     return None
 
 
-def mark_sent(sql: Sql, delivery: Delivery, part: int, parts: int, shown_as: str) -> None:
+def mark_sent(sql: Sql, delivery: Delivery, parts_sent: int, parts: int, shown_as: str) -> bool:
+    """Whether other replies wait behind a finished one."""
     if delivery.reply.turn is not None:
         sql.execute(
             "UPDATE turns SET shown_as = shown_as || ? || ' ' WHERE session = ? AND seq = ?",
             (shown_as, delivery.session, delivery.reply.turn),
         )
-    if part + 1 == parts:
-        remove(sql, delivery)
-    else:
-        sql.execute(
-            "UPDATE outbox SET parts_sent = ? WHERE session = ? AND number = ?",
-            (part + 1, delivery.session, delivery.number),
-        )
+    if parts_sent >= parts:
+        return _remove(sql, delivery)
+    _change(sql, "UPDATE outbox SET parts_sent = ?", delivery, parts_sent)
+    return False
 
 
-def remove(sql: Sql, delivery: Delivery) -> None:
-    sql.execute("DELETE FROM outbox WHERE session = ? AND number = ?", (delivery.session, delivery.number))
+def set_aside(sql: Sql, delivery: Delivery, reason: str, now: float) -> bool:
+    copying = "INSERT INTO set_aside (session, direction, reason, at, parts_sent, content)"
+    _change(sql, f"{copying} SELECT session, 'out', ?, ?, parts_sent, reply FROM outbox", delivery, reason, int(now))
+    return _remove(sql, delivery)
 
 
-def set_aside(sql: Sql, delivery: Delivery, reason: str, now: float) -> None:
-    sql.execute(
-        """INSERT INTO set_aside (session, direction, reason, at, parts_sent, content)
-        SELECT session, 'out', ?, ?, parts_sent, reply FROM outbox WHERE session = ? AND number = ?""",
-        (reason, int(now), delivery.session, delivery.number),
-    )
-    remove(sql, delivery)
-
-
-def waiting(sql: Sql, channel: str, name: str) -> list[tuple[int, SessionKey]]:
-    """The sessions for which an earlier run left replies."""
+def waiting(sql: Sql, channel: str) -> list[tuple[int, SessionKey]]:
+    """The sessions with replies that no node has in hand. Each key's channel is the bot's id."""
     rows = sql.execute(
-        "SELECT id, channel, chat, thread, member FROM sessions WHERE id IN (SELECT session FROM outbox)"
+        f"""SELECT id, channel, chat, thread, member FROM sessions WHERE id IN (SELECT session FROM outbox)
+        AND channel || '' = ?
+        AND NOT EXISTS (SELECT 1 FROM outbox WHERE session = sessions.id AND holder IN {ALIVE})""",
+        (channel,),
     )
-    return [(session, SessionKey(name, *place)) for session, its_channel, *place in rows if its_channel == channel]
+    return [(session, SessionKey(*key)) for session, *key in rows]
+
+
+def _remove(sql: Sql, delivery: Delivery) -> bool:
+    _change(sql, "DELETE FROM outbox", delivery)
+    return bool(sql.execute("SELECT 1 FROM outbox WHERE session = ? LIMIT 1", (delivery.session,)).fetchall())
+
+
+def _change(sql: Sql, statement: str, delivery: Delivery, *values: object) -> None:
+    held = (delivery.session, delivery.number, delivery.holder)
+    if not sql.execute(f"{statement} WHERE session = ? AND number = ? AND holder = ?", (*values, *held)).rowcount:
+        raise NotHeld

@@ -13,6 +13,7 @@ def grants(sql: Sql) -> dict[str, str]:
 
 def set_grant(sql: Sql, person: str, level: str | None, by: str, now: float) -> None:
     audit.add(sql, AuditEntry(int(now), by, "", "granted", person, level or "what the config says"))
+    sql.lock("grants")
     sql.execute("DELETE FROM grants WHERE person = ?", (person,))
     if level:
         sql.execute("INSERT INTO grants VALUES (?, ?, ?, ?)", (person, level, by, int(now)))

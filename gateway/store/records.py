@@ -1,9 +1,11 @@
 """Operations on how recent turns were answered and rated."""
 
+from collections.abc import Sequence
+
 import msgspec
 from msgspec import Struct, structs
 
-from sixgate.gateway.pipeline.values import Score, TurnRecord
+from sixgate.gateway.pipeline.values import Score, Traced, TurnRecord
 from sixgate.gateway.store.database import Sql
 
 KEPT_SECONDS = 30 * 86400
@@ -17,6 +19,12 @@ class Found(Struct, frozen=True):
     seq: int
     exchange: int | None
     record: TurnRecord
+    at: int
+
+
+class Review(Struct, frozen=True):
+    score: Score
+    trace: list[Traced]
 
 
 def add(sql: Sql, session: int, seq: int, sender: str, at: float, exchange: int | None, record: TurnRecord) -> None:
@@ -26,7 +34,7 @@ def add(sql: Sql, session: int, seq: int, sender: str, at: float, exchange: int 
     )
 
 
-def set_score(sql: Sql, session: int, seq: int, score: Score) -> None:
+def set_score(sql: Sql, session: int, seq: int, score: Review) -> None:
     sql.execute("UPDATE turns SET score = ? WHERE session = ? AND seq = ?", (msgspec.json.encode(score), session, seq))
 
 
@@ -37,6 +45,13 @@ def find_latest(sql: Sql, session: int, sender: str | None, shown_as: str) -> Fo
     if sender:
         return _find(sql, "session = ? AND sender = ?", session, sender)
     return _find(sql, "session = ?", session)
+
+
+def latest(sql: Sql, sessions: Sequence[int], limit: int) -> list[Found]:
+    found: list[Found] = []
+    for session in sessions:  # most recently active first, so a few from each are enough
+        found += _select(sql, "session = ?", [session], max(limit // len(sessions), 5))
+    return sorted(found, key=lambda each: (each.at, each.seq), reverse=True)[:limit]
 
 
 def find_shown(sql: Sql, channel: str, chat: str, shown_as: str) -> Found | None:
@@ -63,9 +78,17 @@ def prune(sql: Sql, now: float) -> None:
 
 
 def _find(sql: Sql, condition: str, *values: object) -> Found | None:
-    columns = "session, seq, exchange, sender, record, score"
-    rows = sql.execute(f"SELECT {columns} FROM turns WHERE {condition} ORDER BY seq DESC LIMIT 1", values)
-    for session, seq, exchange, sender, data, stored_score in rows.fetchall():
-        score = msgspec.json.decode(stored_score, type=Score) if stored_score else None
-        return Found(session, seq, exchange, structs.replace(_decode_record(data), sender=sender, score=score))
-    return None
+    return next(iter(_select(sql, condition, values, 1)), None)
+
+
+def _select(sql: Sql, condition: str, values: Sequence[object], limit: int) -> list[Found]:
+    columns = "session, seq, exchange, at, sender, record, score"
+    rows = sql.execute(f"SELECT {columns} FROM turns WHERE {condition} ORDER BY seq DESC LIMIT ?", (*values, limit))
+    found = []
+    for session, seq, exchange, at, sender, data, reviewed in rows.fetchall():
+        record = structs.replace(_decode_record(data), sender=sender)
+        if reviewed:
+            review = msgspec.json.decode(reviewed, type=Review)
+            record = structs.replace(record, score=review.score, trace=record.trace + review.trace)
+        found.append(Found(session, seq, exchange, record, at))
+    return found

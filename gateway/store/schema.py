@@ -7,6 +7,9 @@ if TYPE_CHECKING:
 
 MIGRATIONS: "Migrations" = [
     [
+        # A `holder` in any table is the node that works on the row. It counts only while that node is alive.
+        "CREATE TABLE nodes (id TEXT PRIMARY KEY, alive_until REAL NOT NULL)",
+        "CREATE TABLE posts (name TEXT PRIMARY KEY, holder TEXT NOT NULL)",
         # `channel` is the bot's own id. `received` numbers the session's messages, and a turn takes the number of its
         # first. Each claim raises `epoch`, which fences the writes of older claims and versions the history's cache.
         # `owner` is `Incoming.owner`, and `indexed` the last exchange that search has taken in.
@@ -18,6 +21,7 @@ MIGRATIONS: "Migrations" = [
             member TEXT NOT NULL DEFAULT '',
             received INTEGER NOT NULL DEFAULT 0,
             epoch INTEGER NOT NULL DEFAULT 0,
+            holder TEXT NOT NULL DEFAULT '',
             owner TEXT NOT NULL,
             active_at INTEGER NOT NULL DEFAULT 0,
             indexed INTEGER NOT NULL DEFAULT 0,
@@ -50,10 +54,12 @@ MIGRATIONS: "Migrations" = [
             seq INTEGER NOT NULL,
             kind TEXT NOT NULL,
             sender TEXT NOT NULL,
+            at INTEGER NOT NULL,
             turn INTEGER,
             attempts INTEGER NOT NULL DEFAULT 0,
             stopped INTEGER NOT NULL DEFAULT 0,
             preview TEXT NOT NULL DEFAULT '',
+            holder TEXT NOT NULL,
             message BLOB NOT NULL,
             PRIMARY KEY (session, seq)
         ) WITHOUT ROWID""",
@@ -90,6 +96,7 @@ MIGRATIONS: "Migrations" = [
             number INTEGER NOT NULL,
             parts_sent INTEGER NOT NULL DEFAULT 0,
             reply BLOB NOT NULL,
+            holder TEXT NOT NULL,
             PRIMARY KEY (session, number)
         ) WITHOUT ROWID""",
         # Messages that kept crashing the daemon, and replies that could not be delivered.
@@ -113,6 +120,7 @@ MIGRATIONS: "Migrations" = [
             output_tokens INTEGER NOT NULL DEFAULT 0,
             cached_tokens INTEGER NOT NULL DEFAULT 0,
             usd REAL NOT NULL DEFAULT 0,
+            seconds REAL NOT NULL DEFAULT 0,
             held_tokens INTEGER NOT NULL DEFAULT 0,
             held_usd REAL NOT NULL DEFAULT 0,
             PRIMARY KEY (sender, hour, agent, model)

@@ -20,3 +20,7 @@ class Spending:
     async def report(self, days: int, sender: str | None = None) -> list[ledger.UsageRow]:
         """Usage by sender, day and model, for the last so many days in UTC, today included."""
         return await self._store.run(ledger.report, int(self._now()) // 86400 - days + 1, sender)
+
+    async def hourly(self, hours: int) -> list[ledger.HourRow]:
+        """Everyone's calls, by hour and model."""
+        return await self._store.run(ledger.hourly, int(self._now()) // 3600 - hours + 1)

@@ -4,19 +4,16 @@ import fcntl
 import logging
 import os
 import sqlite3
-import threading
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
+from functools import partial
 from itertools import groupby
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any, TypeVar, TypeVarTuple
 
-import trio
-from trio.lowlevel import Abort
-
 from sixgate.gateway.errors import SixgateError, StoreError
-from sixgate.gateway.store.database import Database, Dialect, Sql
+from sixgate.gateway.store.database import Dialect, Sql
+from sixgate.gateway.store.threaded import ThreadedDatabase, Write
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -36,18 +33,13 @@ class StoreLocked(SixgateError):
 class Connection(sqlite3.Connection):
     dialect: Dialect = "sqlite"
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # It stands still, so no lease lapses: the file lock has shown that no other process is here.
+        self.create_function("store_clock", 0, lambda: 0, deterministic=True)
+
     def lock(self, name: str) -> None:
         """One operation runs at a time anyway."""
-
-
-class Write:
-    __slots__ = ("args", "error", "operation", "result", "sync", "waiter")
-
-    def __init__(self, operation: Callable[..., Any], args: tuple[Any, ...], sync: bool) -> None:
-        self.operation, self.args, self.sync = operation, args, sync
-        self.waiter = trio.lowlevel.current_task()
-        self.result: Any = None
-        self.error: Exception | None = None
 
 
 class Committer:
@@ -80,61 +72,28 @@ class Committer:
                 write.result = write.operation(connection, *write.args)
 
 
-class SqliteDatabase(Database):
+class SqliteDatabase(ThreadedDatabase):
     def __init__(self, data_dir: Path) -> None:
         super().__init__()
         self._data_dir = data_dir
-        self._queue: SimpleQueue[Write | None] = SimpleQueue()
-        self._open = False
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
-        with _locked(self._data_dir), closing(_connect(self._data_dir / FILE_NAME)) as connection:
-            token = trio.lowlevel.current_trio_token()
-            writer = threading.Thread(target=self._write, args=(connection, token), name="sixgate-store", daemon=True)
-            writer.start()
-            self._open = True
-            try:
-                await self.run(self.migrate, sync=True)
+        with locked(self._data_dir), closing(_connect(self._data_dir / FILE_NAME)) as connection:
+            async with self._working([partial(self._write, connection)]):
                 yield
-            finally:
-                self._open = False
-                self._queue.put(None)
-                with trio.CancelScope(shield=True):
-                    await trio.to_thread.run_sync(writer.join)
-
-    async def run(self, operation: Callable[[Sql, *Args], T], *args: *Args, sync: bool = False) -> T:
-        if not self._open:
-            raise RuntimeError("the store is not open")
-        write = Write(operation, args, sync)
-        self._queue.put(write)
-        await trio.lowlevel.wait_task_rescheduled(_keep_waiting)
-        if isinstance(write.error, StoreError) != bool(self.problem):
-            self._note_change(write)
-        if write.error:
-            raise write.error
-        result: T = write.result
-        return result
 
     async def scrub(self) -> None:
         await self.run(_rewrite)
 
-    def _note_change(self, write: Write) -> None:
-        if isinstance(write.error, StoreError):
-            self.problem = str(write.error)
-            log.error("%s; no message is acknowledged until it can", self.problem)
-        elif write.sync and not write.error:  # a read works on a full disk too
-            self.problem = ""
-            log.info("the store can write again")
-
-    def _write(self, connection: Connection, token: trio.lowlevel.TrioToken) -> None:
+    def _write(self, connection: Connection) -> None:
         committer = Committer(connection)
         while True:
             queued = [self._queue.get(), *(self._queue.get() for _ in range(self._queue.qsize()))]
             if writes := [write for write in queued if write]:
                 for _, group in groupby(writes, lambda write: write.operation is _rewrite):  # it commits by itself
                     committer.commit(list(group))
-                token.run_sync_soon(_wake, writes)
+                self._done(writes)
             if queued[-1] is None:
                 return
 
@@ -145,15 +104,6 @@ def _rewrite(sql: Sql) -> None:
         sql.execute(statement).fetchall()
 
 
-def _keep_waiting(raise_cancel: object) -> Abort:
-    return Abort.FAILED
-
-
-def _wake(writes: list[Write]) -> None:
-    for write in writes:
-        trio.lowlevel.reschedule(write.waiter)
-
-
 def _explained(error: Exception) -> Exception:
     if getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(_UNAVAILABLE):
         return StoreError(f"the store cannot write: {error}")
@@ -161,7 +111,7 @@ def _explained(error: Exception) -> Exception:
 
 
 @contextmanager
-def _locked(data_dir: Path) -> Iterator[None]:
+def locked(data_dir: Path) -> Iterator[None]:
     """The kernel drops this lock when the process dies, so unlike a PID file it is never stale."""
     try:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -12,6 +12,7 @@ from sixgate.gateway.messages import Incoming, SessionKey
 from sixgate.gateway.pipeline.values import TurnRecord
 from sixgate.gateway.store import conversations, inbox, outbox, records
 from sixgate.gateway.store.database import Sql, run_plugin_writes
+from sixgate.gateway.store.nodes import UNHELD, lock_session
 
 SUSPECT_AFTER = 3
 """Crashes that a message may be present at before it is tried alone."""
@@ -27,6 +28,7 @@ class Lease(Struct, frozen=True):
     session: int
     epoch: int
     turn: int
+    node: str
 
 
 class Claim(Struct, frozen=True):
@@ -39,6 +41,10 @@ class Claim(Struct, frozen=True):
     steps: dict[str, bytes]
     conversation: Conversation | None
     """None if the caller's cached one is current."""
+
+
+class Finished(Struct, frozen=True):
+    delivery: outbox.Delivery | None
     more_waiting: bool
 
 
@@ -72,19 +78,21 @@ class _Row(NamedTuple):
     message: bytes
 
 
-def claim(sql: Sql, session: int, key: SessionKey, cached_epoch: int, alone: bool) -> Claim | Suspect | None:
+def claim(sql: Sql, node: str, session: int, key: SessionKey, cached_epoch: int, alone: bool) -> Claim | Suspect | None:
+    """None if nothing waits, or if another node has the session: it sees what waits when it finishes."""
+    if (epoch := _take(sql, node, session, cached_epoch)) is None:
+        return None
     found = sql.execute(
         """SELECT seq, kind, sender, turn, attempts, stopped, preview, message FROM inbox
         WHERE session = ?1 AND seq >= (SELECT min(seq) FROM inbox WHERE session = ?1 AND kind != 'immediate')
         ORDER BY seq LIMIT ?2""",
         (session, _MOST_MESSAGES + 1),
     ).fetchall()
-    if not found:
-        return None
     rows = [_Row(*row) for row in found]
+    if not rows or (rows[0].attempts >= SUSPECT_AFTER and not alone):
+        sql.execute("UPDATE sessions SET holder = ? WHERE id = ?", (node if rows else "", session))
+        return Suspect() if rows else None
     first = rows[0]
-    if first.attempts >= SUSPECT_AFTER and not alone:
-        return Suspect()
     resumed = first.turn is not None
     steps = dict(sql.execute("SELECT path, step FROM steps WHERE session = ?", (session,))) if resumed else {}
     # Recorded steps answer the messages together, so with any they stay together.
@@ -95,18 +103,15 @@ def claim(sql: Sql, session: int, key: SessionKey, cached_epoch: int, alone: boo
     )
     if resumed:
         sql.execute("UPDATE inbox SET turn = NULL WHERE session = ? AND seq > ?", (session, taken[-1].seq))
-    cached = sql.execute("UPDATE sessions SET epoch = epoch + 1 WHERE id = ? AND epoch = ?", (session, cached_epoch))
-    epoch, conversation = (cached_epoch + 1, None) if cached.rowcount else _load(sql, session)
     return Claim(
-        Lease(session, epoch, first.seq),
+        Lease(session, epoch, first.seq, node),
         [inbox.stored_message(row.message, key) for row in taken],
         first.kind,
         first.attempts,
         bool(first.stopped),
         first.preview,
         steps,
-        conversation,
-        len(rows) > len(taken),
+        None if epoch == cached_epoch + 1 else conversations.load(sql, session),
     )
 
 
@@ -134,14 +139,17 @@ def _goes_with(last: _Row, row: _Row, size: int) -> bool:
     return has_room and row.kind in ("text", "piece") and row.sender == last.sender
 
 
-def _load(sql: Sql, session: int) -> tuple[int, Conversation]:
-    [(epoch,)] = sql.execute(
-        "UPDATE sessions SET epoch = epoch + 1 WHERE id = ? RETURNING epoch", (session,)
-    ).fetchall()
-    return epoch, conversations.load(sql, session)
+def _take(sql: Sql, node: str, session: int, cached_epoch: int) -> int | None:
+    """The new epoch. The first statement serves the usual case, and is cheaper for returning nothing."""
+    taking = "UPDATE sessions SET epoch = epoch + 1, holder = ?1 WHERE id = ?2"
+    if sql.execute(f"{taking} AND epoch = ?3 AND holder = ''", (node, session, cached_epoch)).rowcount:
+        return cached_epoch + 1
+    rows = sql.execute(f"{taking} AND (holder = ?1 OR {UNHELD}) RETURNING epoch", (node, session)).fetchall()
+    return rows[0][0] if rows else None
 
 
 def record(sql: Sql, lease: Lease, path: str, step: bytes) -> None:
+    lock_session(sql, lease.session)
     written = sql.execute(
         """INSERT INTO steps SELECT id, ?, ? FROM sessions WHERE id = ? AND epoch = ?
         ON CONFLICT (session, path) DO UPDATE SET step = excluded.step""",
@@ -164,7 +172,7 @@ def release(sql: Sql, lease: Lease) -> None:
     )
 
 
-def finish(sql: Sql, lease: Lease, ending: Ending, has_steps: bool) -> outbox.Delivery | None:
+def finish(sql: Sql, lease: Lease, ending: Ending, has_steps: bool) -> Finished:
     session = lease.session
     if not conversations.save(sql, session, lease.epoch, ending.conversation, ending.new_exchanges):
         raise LeaseLost(f"session {session} was claimed again")
@@ -189,4 +197,5 @@ def finish(sql: Sql, lease: Lease, ending: Ending, has_steps: bool) -> outbox.De
         sql.execute("DELETE FROM steps WHERE session = ?", (session,))
         sql.execute("DELETE FROM approvals WHERE session = ?", (session,))
     run_plugin_writes(sql, ending.plugin_writes)
-    return outbox.add(sql, session, ending.reply) if ending.reply else None
+    more = sql.execute("SELECT 1 FROM inbox WHERE session = ? AND kind != 'immediate' LIMIT 1", (session,)).fetchall()
+    return Finished(outbox.add(sql, session, ending.reply, node=lease.node) if ending.reply else None, bool(more))

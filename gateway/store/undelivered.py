@@ -6,6 +6,7 @@ from msgspec import Struct
 from sixgate.gateway.messages import SessionKey
 from sixgate.gateway.store import outbox
 from sixgate.gateway.store.database import Sql
+from sixgate.gateway.store.nodes import lock_session
 
 _SHOWN_CHARACTERS = 200
 
@@ -38,6 +39,7 @@ def take(sql: Sql, id: int, resend: bool) -> tuple[int, SessionKey] | None:
     )
     for session, parts_sent, content in rows.fetchall():
         if resend:
+            lock_session(sql, session)
             outbox.add(sql, session, _reply(content), parts_sent)
         [key] = sql.execute("SELECT channel, chat, thread, member FROM sessions WHERE id = ?", (session,))
         return session, SessionKey(*key)

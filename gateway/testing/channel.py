@@ -39,7 +39,7 @@ class MemoryChannel(Channel[str]):
         try:
             await trio.sleep_forever()
         finally:
-            self.inbox = None
+            self.inbox = None if self.inbox is inbox else self.inbox  # a reload's new listener has come first
 
     def split(self, reply: Outgoing) -> Sequence[str]:
         return [reply.text[start : start + self.part_size] for start in range(0, len(reply.text), self.part_size)]

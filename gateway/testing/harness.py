@@ -72,10 +72,7 @@ class Harness:
 
     def build(self) -> Gateway:
         """Check the config and wire a gateway, without running it."""
-        base = merged(tomllib.loads(_BASE), {"gateway": {"data_dir": "data"}})
-        table = merged(base, tomllib.loads(self.config))
-        config = Config(table, file=self.folder / "config.toml", environ={}, plugins=[_Parts(self), *self.plugins])
-        self.gateway = Gateway(config, http=self.http, store=self.store, now=self.now)
+        self.gateway = Gateway(self._config(), http=self.http, store=self.store, now=self.now)
         return self.gateway
 
     @asynccontextmanager
@@ -87,8 +84,18 @@ class Harness:
                 await self.channel.changed()
             yield self
 
+    async def reload(self) -> None:
+        """Change to `config` as it is now."""
+        await self.gateway.reload(self._config())
+
+    def _config(self) -> Config:
+        base = merged(tomllib.loads(_BASE), {"gateway": {"data_dir": "data"}})
+        table = merged(base, tomllib.loads(self.config))
+        return Config(table, file=self.folder / "config.toml", environ={}, plugins=[_Parts(self), *self.plugins])
+
     def crash(self) -> None:
         """As if killed now: nothing that the running gateway stores from here on is there at the next start."""
+        assert isinstance(self.store, MemoryDatabase)
         self.store = MemoryDatabase(copy_of=self.store)
         self.gateway.stop()
         self.gateway.stop()

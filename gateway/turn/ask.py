@@ -1,8 +1,7 @@
 """Getting one answer from some model: route, assemble and call, and on failure route again."""
 
+import time
 from collections.abc import Sequence
-
-from msgspec import structs
 
 from sixgate.gateway.config.settings import AUTO
 from sixgate.gateway.errors import ModelError, Refused, SixgateError
@@ -42,7 +41,9 @@ class Asker:
         raise failure
 
     async def _choose(self) -> bool:
+        started = time.perf_counter()
         route = await self._healthy_route()
+        self._turn.traced("router", "", started)
         if route is None and self._resting:  # a model in trouble is still better than none
             route = self._resting.pop(0)
         if route:
@@ -81,8 +82,9 @@ class Asker:
         engine, turn = self._engine, self._turn
         overflows = 0
         while True:
+            started = time.perf_counter()
             request, estimate = await assemble(engine, turn, model, self._tools, may_call_tools)
-            request = structs.replace(request, rights=turn.rights)
+            turn.traced("assembler", "", started)
             try:
                 likely = int(estimate * max(turn.conversation.token_ratio, 1))
                 completion = await call_model(

@@ -62,6 +62,7 @@ async def assemble(
         may_call_tools=may_call_tools,
         output_tokens=output,
         inference=agent.inference,
+        rights=rights,
     )
     return request, tokens
 

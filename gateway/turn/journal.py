@@ -32,7 +32,7 @@ class Journal(Protocol):
     async def reserve(self, bid: Bid, limits: list[Limit]) -> Verdict:
         """Hold what a call may cost, if the limits allow."""
 
-    def settle(self, held: Bid, used: Usage) -> None:
+    def settle(self, held: Bid, used: Usage, seconds: float = 0) -> None:
         """Replace a hold by what the call really used."""
 
     async def ask_approval(self, path: str, call: str, reason: str) -> bool:

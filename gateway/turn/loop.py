@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import logging
+import time
 
 import trio
 from msgspec import structs
@@ -30,7 +31,9 @@ async def run_turn(engine: Engine, turn: Turn) -> str:
     if not turn.rights.agents.permits(turn.agent.name):
         raise Refused(f"You may not use the agent `{turn.agent.name}`.")
     turn.rights = turn.rights.narrowed(tools=agent.tools, hosts=agent.hosts, memory=agent.memory)
-    with engine.events.span("agent", turn.agent.name, turn.origin.session, turn.id):
+    with engine.events.span("agent", turn.agent.name, turn.origin.session, turn.id) as span:
+        if not turn.callers:
+            span.detail["trace"] = turn.trace
         await _prepare(engine, turn)
         tools = ToolRunner(engine, turn)
         if handed_over := await _hand_over(engine, turn, tools):
@@ -74,12 +77,14 @@ async def _converse(engine: Engine, turn: Turn, tools: ToolRunner) -> None:
 
 async def _prepare(engine: Engine, turn: Turn) -> None:
     """Classify the turn and gather its context. A plugin that fails here costs only its own part."""
+    started = time.perf_counter()
     try:
         with trio.fail_after(STAGE_SECONDS):
             classification = await turn.agent.classifier.classify(turn)
         turn.classification = Classification(classification.task, classification.difficulty)
     except Exception:
         log.exception("the classifier %s failed", named(turn.agent.classifier))
+    turn.traced("classifier", "", started)
     instructions, notes = [turn.agent.prompt, turn.origin.system], turn.notes
     for source in engine.context:
         try:
@@ -143,6 +148,8 @@ async def delegate(engine: Engine, caller: Turn, agent: Profile, task: str) -> s
         images=caller.images,
         outcomes=caller.outcomes,
         files=caller.files,
+        began=caller.began,
+        trace=caller.trace,
         path=f"{caller.path}/",
         callers=callers,
         suspect_results=caller.suspect_results,

@@ -1,6 +1,7 @@
 """Calling one model. Each attempt is paid for in advance, within the provider's cap, and on a deadline."""
 
 import logging
+import time
 from math import inf
 
 import trio
@@ -119,12 +120,12 @@ class _Attempt:
     async def _metered(self, provider: Provider, request: ModelRequest, held: Bid) -> Completion:
         turn, outcome, model = self._turn, self._outcome, request.model
         component = f"{turn.agent.name}:llm:{next(turn.call_numbers)}"
-        began, used = trio.current_time(), None
+        began, started, used = trio.current_time(), time.perf_counter(), None
         try:
             with self._engine.events.span("llm_request", component, outcome.session, turn.id, model=model.id) as span:
                 completion = await self._complete(provider, request)
                 used = completion.usage or Usage(held.input_tokens, message_tokens([completion.message]))
-                span.detail["usage"] = used
+                span.detail["usage"], span.detail["cost"] = used, model.cost(used)
                 self._check_not_empty(completion, request)
         except ModelError as error:
             if not self._started_writing and error.fault not in ("timeout", "broken"):
@@ -132,10 +133,11 @@ class _Attempt:
             raise
         finally:
             used = used or Usage(held.input_tokens, estimate_tokens(turn.draft.unfinished))
-            turn.journal.settle(held, used)
+            turn.journal.settle(held, used, seconds := trio.current_time() - began)
             outcome.usage += used
             outcome.cost += model.cost(used)
-            outcome.seconds += trio.current_time() - began
+            outcome.seconds += seconds
+            turn.traced("transport", model.id, started)
             if "error" in span.detail:
                 turn.draft.settle("")
         outcome.answer, outcome.finish = completion.message.text, completion.finish

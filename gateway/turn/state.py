@@ -1,6 +1,7 @@
 """A turn in progress, as stages, tools and context sources see it."""
 
 import itertools
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from sixgate.gateway.errors import ModelError, Refused
 from sixgate.gateway.history import AssistantMessage, Conversation, Exchange, Image, Message
 from sixgate.gateway.messages import File, Incoming
 from sixgate.gateway.pipeline.models import Tally, Usage
-from sixgate.gateway.pipeline.values import Classification, Outcome, Route
+from sixgate.gateway.pipeline.values import Classification, Outcome, Route, Traced
 from sixgate.gateway.tools.tool import Tool
 from sixgate.gateway.turn.draft import Draft
 from sixgate.gateway.turn.journal import Journal
@@ -54,6 +55,9 @@ class Turn:
     """The tools whose results looked like a prompt injection, in this turn or one that it is part of."""
     files: list[File] = field(default_factory=list)
     """To go out with the reply. Add one with `attach`."""
+    began: float = field(default_factory=time.perf_counter)
+    trace: list[Traced] = field(default_factory=list)
+    """Where the time went, in this turn and its delegates."""
     acting: str = ""
     """The delegate at work, if that is not the agent."""
     callers_tools: Sequence[Tool] = ()
@@ -76,6 +80,12 @@ class Turn:
     def recall_files(self) -> None:
         while file := self.journal.recall(f"file {len(self.files) + 1}", File):
             self.files.append(file)
+
+    def traced(self, stage: str, subject: str, started: float) -> None:
+        """Note work that began at `started`, by `time.perf_counter`, and ends now."""
+        self.trace.append(
+            (stage, subject, int((started - self.began) * 1e6), int((time.perf_counter() - started) * 1e6))
+        )
 
     def tally(self, seconds: float) -> Tally:
         outcomes = self.outcomes

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import time
 
 import msgspec
 import trio
@@ -140,6 +141,7 @@ class ToolRunner:
     async def _invoke(self, tool: Tool, call: ToolCall, arguments: JsonObject, path: str) -> Step:
         turn, limit, failed = self._turn, _ERROR_CHARACTERS, True
         images: tuple[Image, ...] = ()
+        started = time.perf_counter()
         try:
             with self._engine.events.span("tool", tool.name, turn.origin.session, turn.id):
                 with trio.move_on_after(tool.seconds) as deadline:
@@ -156,6 +158,7 @@ class ToolRunner:
         except Exception as error:
             log.exception("the tool %s failed", tool.name)
             text = valid_unicode(f"The tool failed: {type(error).__name__}: {error}")
+        turn.traced("tool", tool.name, started)
         result = ToolResult(call.id, clip(self._engine.redact(text), limit), failed)
         return Step(result, wrote=tool.side_effects and not failed, images=images)
 

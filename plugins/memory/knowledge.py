@@ -55,6 +55,9 @@ class Knowledge:
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()
+        await self._host.node.alone(f"knowledge {self._name}", self._keep_fresh)
+
+    async def _keep_fresh(self) -> None:
         while True:
             await self.refresh()
             await trio.sleep(self._settings.refresh_seconds)

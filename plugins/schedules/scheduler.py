@@ -9,6 +9,7 @@ from msgspec import structs
 
 from sixgate.gateway import (
     SILENCE,
+    Bell,
     ConfigError,
     ContextSource,
     Count,
@@ -57,7 +58,7 @@ class ScheduleSettings(Settings, frozen=True):
 class Scheduler(ContextSource):
     def __init__(self, host: Host) -> None:
         self.settings = host.section("schedules", ScheduleSettings)
-        self._host, self._store, self._changed = host, host.store, trio.Event()
+        self._host, self._store = host, host.store
         host.store.declare("schedules", jobs.MIGRATIONS)
         host.sessions.forgetters.append(
             lambda person: host.store.run(jobs.delete, "name IS NULL AND sender = ?", person)
@@ -141,10 +142,10 @@ class Scheduler(ContextSource):
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
         await self._store.run(jobs.match_config, self._configured)
-        with self._store.hearing(_TOPIC, lambda news: self._changed.set()):
+        with Bell(self._store, _TOPIC) as bell:
             task_status.started()
             while True:
-                self._changed, now, wait = trio.Event(), self._host.now(), float(_LONGEST_SLEEP)
+                now, wait = self._host.now(), float(_LONGEST_SLEEP)
                 failing = "due IS NOT NULL AND failures >= ? AND result LIKE 'failed%'"
                 for job in await self._store.persist(jobs.select, f"due <= ? OR {failing}", int(now), MOST_FAILURES):
                     try:
@@ -153,8 +154,7 @@ class Scheduler(ContextSource):
                         wait = _RETRY_SECONDS
                 if due := await self._store.persist(jobs.soonest, now):
                     wait = min(wait, max(due - self._host.now(), 0.01))
-                with trio.move_on_after(wait):
-                    await self._changed.wait()
+                await bell.wait(wait)
 
     async def _attend(self, job: Job) -> None:
         """A run's id holds its time, so the bus takes it once however often this is tried, and by whichever daemon."""

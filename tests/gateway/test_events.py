@@ -23,7 +23,7 @@ async def test_a_turn_reports_its_parts_and_a_slow_subscriber_loses_only_its_own
         ("default:llm:3", "completed"),
         ("default", "completed"),
     ]
-    assert all(event.duration_us >= 0 for event in events if event.type == "completed")
+    assert all(event.duration_us >= 0 for event in events if event.scope != "system" and event.type != "started")
     assert slow.dropped == len(events) - 1
 
 

@@ -1,0 +1,147 @@
+"""The store on PostgreSQL: a few threads with a connection each, and one that listens for other daemons."""
+
+import re
+import secrets
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing, suppress
+from typing import Any
+
+import msgspec
+import psycopg
+import trio
+from psycopg.conninfo import conninfo_to_dict
+
+from sixgate.gateway.config.settings import StoreSettings
+from sixgate.gateway.errors import ConfigError, SixgateError, StoreError, ungrouped
+from sixgate.gateway.secrets import Redactor
+from sixgate.gateway.store.pq import Contended, PgSql
+from sixgate.gateway.store.threaded import ThreadedDatabase, Write
+
+_CHANNEL = "sixgate"
+_TRIES = 5
+_DOUBT_SECONDS = 20
+# A daemon's threads cannot be cancelled, so these bound how long a dead network can hold one.
+_LIMITS = {"connect_timeout": "5", "tcp_user_timeout": "15000", "keepalives_idle": "10", "keepalives_interval": "2"}
+
+
+class PostgresDatabase(ThreadedDatabase):
+    shared = True
+
+    def __init__(self, settings: StoreSettings, redact: Redactor) -> None:
+        super().__init__()
+        self._options: dict[str, Any] = {"port": "not read"}
+        with suppress(psycopg.ProgrammingError):  # its text quotes the URL, as would an error about a misread host
+            self._options = _LIMITS | conninfo_to_dict(settings.url or "") | {"client_encoding": "utf8"}
+        if "@" in self._options.get("host", "")[1:] or not re.fullmatch("[0-9,]*", self._options.get("port", "")):
+            raise ConfigError("not a valid PostgreSQL URL; write any @, / or % in the password as %40, %2F or %25")
+        redact.add([self._options.get("password", "")])
+        self._settings, self._origin = settings, secrets.token_hex(4)
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        try:
+            listening = await trio.to_thread.run_sync(self._listening)
+        except psycopg.Error as error:
+            raise SixgateError(f"cannot reach the store: {_one_line(error)}") from None
+        async with self._working([self._work] * self._settings.connections):
+            with ungrouped():
+                async with trio.open_nursery() as nursery:
+                    nursery.start_soon(self._listen, listening)
+                    yield
+                    nursery.cancel_scope.cancel()
+
+    async def announce(self, topic: str, news: str = "") -> None:
+        await super().announce(topic, news)
+        payload = msgspec.json.encode([self._origin, topic, news]).decode()
+        with suppress(StoreError):  # the others have lost the store too, and will assume that they missed something
+            await self.run(lambda sql: sql.execute(f"SELECT pg_notify('{_CHANNEL}', ?)", (payload,)))
+
+    def _connect(self) -> PgSql:
+        connection = psycopg.connect(autocommit=True, **self._options)
+        sql = PgSql(connection)
+        # A daemon that stalls in a transaction must not keep its locks past its lease.
+        sql.script(b"SET idle_in_transaction_session_timeout = %d" % (self._settings.lease_seconds * 500))
+        sql.script(b"SET default_transaction_isolation = 'read committed'; SET bytea_output = hex; SET jit = off")
+        return sql
+
+    def _work(self) -> None:
+        sql = None
+        while write := self._queue.get():
+            for attempt in range(_TRIES):
+                write.error, was_open = None, sql is not None
+                try:
+                    sql = sql or self._connect()
+                    write.result = self._transaction(sql, write)
+                except Contended:
+                    write.error = StoreError("the store is too contended")
+                    continue
+                except psycopg.OperationalError as error:
+                    write.error = StoreError(f"the store cannot write: {_one_line(error)}")
+                    if sql:
+                        sql.connection.close()
+                    sql = None
+                    if was_open and not attempt:  # the server may only have been restarted since its last use
+                        continue
+                except Exception as error:
+                    write.error = error
+                break
+            self._done([write])
+        if sql:
+            sql.connection.close()
+
+    def _transaction(self, sql: PgSql, write: Write) -> object:
+        [(transaction,)] = sql.script(b"BEGIN; SELECT txid_current()")
+        try:
+            result = write.operation(sql, *write.args)
+        except Exception:
+            sql.script(b"ROLLBACK")
+            raise
+        try:
+            sql.script(b"COMMIT")
+        except psycopg.OperationalError:
+            if not self._committed(transaction):
+                raise
+        return result
+
+    def _committed(self, transaction: int) -> bool:
+        """The connection broke during a commit. Without knowing its end, trying again could do the work twice."""
+        give_up_at = time.monotonic() + _DOUBT_SECONDS
+        while self._open and time.monotonic() < give_up_at:
+            try:
+                with closing((sql := self._connect()).connection):
+                    if (status := sql.execute("SELECT txid_status(?)", (transaction,))[0][0]) != "in progress":
+                        return bool(status == "committed")
+            except psycopg.OperationalError:
+                pass
+            except psycopg.DatabaseError:  # a server that has recovered never heard of it
+                break
+            time.sleep(0.2)
+        return False
+
+    def _listening(self) -> PgSql:
+        (sql := self._connect()).script(f"LISTEN {_CHANNEL}".encode())
+        return sql
+
+    async def _listen(self, sql: PgSql) -> None:
+        while True:
+            with closing(sql.connection), suppress(psycopg.Error):
+                wire = sql.connection.pgconn
+                while True:
+                    await trio.lowlevel.wait_readable(wire.socket)
+                    wire.consume_input()
+                    while notice := wire.notifies():
+                        with suppress(ValueError, msgspec.DecodeError):
+                            origin, topic, news = msgspec.json.decode(notice.extra, type=tuple[str, str, str])
+                            if origin != self._origin:
+                                self._heard(topic, news)
+            while sql.connection.closed:
+                await trio.sleep(1)
+                with suppress(psycopg.Error):
+                    sql = await trio.to_thread.run_sync(self._listening, abandon_on_cancel=True)
+            for topic in list(self._listeners):
+                self._heard(topic, "")
+
+
+def _one_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

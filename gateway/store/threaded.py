@@ -1,0 +1,88 @@
+"""Running operations on threads, off the event loop."""
+
+import logging
+import threading
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from queue import SimpleQueue
+from typing import Any, TypeVar, TypeVarTuple
+
+import trio
+from trio.lowlevel import Abort
+
+from sixgate.gateway.errors import StoreError
+from sixgate.gateway.store.database import Database, Sql
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+
+class Write:
+    __slots__ = ("args", "error", "operation", "result", "sync", "waiter")
+
+    def __init__(self, operation: Callable[..., Any], args: tuple[Any, ...], sync: bool) -> None:
+        self.operation, self.args, self.sync = operation, args, sync
+        self.waiter = trio.lowlevel.current_task()
+        self.result: Any = None
+        self.error: Exception | None = None
+
+
+class ThreadedDatabase(Database):
+    def __init__(self) -> None:
+        super().__init__()
+        self._queue: SimpleQueue[Write | None] = SimpleQueue()
+        self._open = False
+
+    async def run(self, operation: Callable[[Sql, *Args], T], *args: *Args, sync: bool = False) -> T:
+        if not self._open:
+            raise RuntimeError("the store is not open")
+        write = Write(operation, args, sync)
+        self._queue.put(write)
+        await trio.lowlevel.wait_task_rescheduled(_keep_waiting)
+        if isinstance(write.error, StoreError) != bool(self.problem):
+            self._note_change(write)
+        if write.error:
+            raise write.error
+        result: T = write.result
+        return result
+
+    @asynccontextmanager
+    async def _working(self, workers: Sequence[Callable[[], None]]) -> AsyncIterator[None]:
+        """Each worker takes writes from the queue, hands them to `_done`, and ends at a None."""
+        self._token = trio.lowlevel.current_trio_token()
+        threads = [threading.Thread(target=worker, name="sixgate-store", daemon=True) for worker in workers]
+        for thread in threads:
+            thread.start()
+        self._open = True
+        try:
+            await self.run(self.migrate, sync=True)
+            yield
+        finally:
+            self._open = False
+            for _ in threads:
+                self._queue.put(None)
+            with trio.CancelScope(shield=True):
+                for thread in threads:
+                    await trio.to_thread.run_sync(thread.join)
+
+    def _done(self, writes: list[Write]) -> None:
+        self._token.run_sync_soon(_wake, writes)
+
+    def _note_change(self, write: Write) -> None:
+        if isinstance(write.error, StoreError):
+            self.problem = str(write.error)
+            log.error("%s; no message is acknowledged until it can", self.problem)
+        elif write.sync and not write.error:  # a read works on a full disk too
+            self.problem = ""
+            log.info("the store can write again")
+
+
+def _keep_waiting(raise_cancel: object) -> Abort:
+    return Abort.FAILED
+
+
+def _wake(writes: list[Write]) -> None:
+    for write in writes:
+        trio.lowlevel.reschedule(write.waiter)

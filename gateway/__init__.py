@@ -12,7 +12,7 @@ from sixgate.gateway.bus.post import NotConnected
 from sixgate.gateway.bus.replies import FAULTS
 from sixgate.gateway.cli.remote import run_admin
 from sixgate.gateway.config.files import read_text
-from sixgate.gateway.config.load import Config, load_config
+from sixgate.gateway.config.load import Config, config_path, load_config
 from sixgate.gateway.config.settings import (
     AUTO,
     AgentSettings,
@@ -114,6 +114,7 @@ from sixgate.gateway.pipeline.values import (
     TurnRecord,
 )
 from sixgate.gateway.processes import process_group
+from sixgate.gateway.secrets import redacted
 from sixgate.gateway.sessions.sessions import StoredSession
 from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Bell, Database, Sql
@@ -271,6 +272,7 @@ __all__ = [
     "WebSocket",
     "admit_unstored",
     "clip",
+    "config_path",
     "connect_to_daemon",
     "document_text",
     "estimate_tokens",
@@ -283,6 +285,7 @@ __all__ = [
     "moment",
     "process_group",
     "read_text",
+    "redacted",
     "run_admin",
     "suggestion",
     "table",

@@ -1,31 +1,57 @@
 """The log on stderr."""
 
+import json
 import logging
+import os
+import sys
 
-from sixgate.gateway.events import Events
+import trio
+
+from sixgate.gateway.config.settings import GatewaySettings
+from sixgate.gateway.events import WORKING_ON, Events
 from sixgate.gateway.secrets import redacted
 
 log = logging.getLogger("sixgate.events")
 
 
+_PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4}  # syslog's; anything higher is 3
+
+
 class _Formatter(logging.Formatter):
+    def __init__(self, style: str) -> None:
+        super().__init__(datefmt="%Y-%m-%d %H:%M:%S")
+        self._kind = style
+
     def format(self, record: logging.LogRecord) -> str:
+        text, (session, turn) = redacted(super().format(record)), WORKING_ON.get() or ("", "")
+        if self._kind == "json":
+            fields = {"time": record.created, "level": record.levelname.lower(), "logger": record.name, "message": text}
+            return json.dumps(fields | ({"session": str(session), "turn": turn} if turn else {}))
+        if turn:
+            text = f"{session} turn {turn}: {text.removeprefix(f'{session}: ')}"
+        priority = f"<{_PRIORITIES.get(record.levelno, 3)}>" * (self._kind == "journal")
+        start = priority or f"{self.formatTime(record, self.datefmt)} {record.levelname} "
         # Indented, a line break in a provider's or a user's text cannot pass for a record of its own.
-        return redacted(super().format(record)).replace("\x1b", "\\x1b").replace("\r", "\\r").replace("\n", "\n    ")
+        return start + text.replace("\x1b", "\\x1b").replace("\r", "\\r").replace("\n", f"\n{priority}    ")
 
 
-def to_stderr() -> None:
+def to_stderr(style: str = "text") -> None:
+    status = os.fstat(sys.stderr.fileno())
+    is_journal = os.environ.get("JOURNAL_STREAM") == f"{status.st_dev}:{status.st_ino}"
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    handler.setFormatter(_Formatter("journal" if is_journal and style == "text" else style))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
 
 
-def set_level(level: str) -> None:
-    logging.getLogger("sixgate").setLevel(level.upper())
+def configure(settings: GatewaySettings) -> None:
+    to_stderr(settings.log_format)
+    logging.getLogger("sixgate").setLevel(settings.log_level.upper())
 
 
 async def log_events(events: Events) -> None:
-    if log.isEnabledFor(logging.DEBUG):
+    while True:
+        while not log.isEnabledFor(logging.DEBUG):  # a reload can change it
+            await trio.sleep(5)
         with events.subscribe() as subscription:
             async for event in subscription:
                 took = "" if event.duration_us is None else f" in {event.duration_us / 1000:.1f} ms"

@@ -33,6 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return os.EX_CONFIG if isinstance(error, ConfigError) else 1
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # a pager has left; the flush at exit must not complain of it
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
 
 
 def _registry(argv: Sequence[str] | None) -> Registry:
@@ -48,11 +51,21 @@ def _registry(argv: Sequence[str] | None) -> Registry:
         return Registry(PluginSettings())
 
 
+async def _completion(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
+    import shtab
+
+    print(shtab.complete(parser, args.shell))
+    return 0
+
+
 def _parser(commands: list[CliCommand | AdminCommand]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="sixgate", description="LLM agents behind chat platforms, for many people at once."
     )
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    completion = subparsers.add_parser("completion", help="print a completion script for a shell")
+    completion.add_argument("shell", choices=["bash", "zsh", "tcsh"])
+    completion.set_defaults(run=partial(_completion, parser))
     for command in (command for command in commands if command.summary):
         subparser = subparsers.add_parser(command.name, help=command.summary, description=command.summary)
         subparser.add_argument(

@@ -64,6 +64,7 @@ class Gateway:
         self.started_at = 0.0
         self.kept: dict[str, Any] = {}
         """For what a plugin keeps in memory from one config to the next, under its own name."""
+        self.on_reload: Callable[[Config], object] = lambda config: None
         self._only, self._http, self._now = channels, http, now
         self._store, self._events = store or store_for(config), Events()
         self._listeners = Network(NetworkSettings())
@@ -129,6 +130,7 @@ class Gateway:
                     await channel.connected.wait()
             self._current = new
             old.retire(inf)
+            self.on_reload(config)
             self._events.emit("system", "completed", "system:reload")
             log.info("the config has been reloaded")
 

@@ -7,6 +7,7 @@ from typing import Any
 from sixgate.gateway.access.people import People
 from sixgate.gateway.access.permissions import Membership, Permissions
 from sixgate.gateway.access.roster import Roster
+from sixgate.gateway.cli.admin import ADMIN
 from sixgate.gateway.cli.remote import ENDPOINT, serve_admin
 from sixgate.gateway.config.files import child_key
 from sixgate.gateway.errors import ConfigError
@@ -31,6 +32,7 @@ class Wiring:
             }
             host.sessions.forgetters += self._registry.listed("sixgate_forgetters", host=host)
             admin = {name: offer.value for name, offer in self._registry.named("sixgate_cli").items()}
+            admin |= {command.name: command for command in ADMIN}
             host.controls[ENDPOINT] = partial(serve_admin, host, admin)
             self._offered: list[Service] = [host.people, host.sessions, host.memory, host.profiles]
             self._offered += self._registry.listed("sixgate_services", host=host)

@@ -1,6 +1,6 @@
 """A circuit breaker for each model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import trio
 
@@ -16,6 +16,7 @@ _REST_SECONDS = 30
 class _Trouble:
     failures: int = 0
     rests_until: float = 0
+    since: float = field(default_factory=trio.current_time)
 
 
 class Health:
@@ -37,6 +38,11 @@ class Health:
             trouble = self._troubles.setdefault(model, _Trouble())
             trouble.failures += _WEIGHTS[fault]
             trouble.rests_until = trio.current_time() + _REST_SECONDS
+
+    def down(self) -> dict[str, float]:
+        """The models that keep failing, each with the seconds from its first failure to its latest."""
+        troubles = self._troubles.items()
+        return {model: t.rests_until - _REST_SECONDS - t.since for model, t in troubles if t.failures >= _OPENS_AT}
 
     def succeeded(self, model: str) -> None:
         self._troubles.pop(model, None)

@@ -18,7 +18,8 @@ def sixgate_sections() -> Mapping[str, Any]:
 @hookimpl
 def sixgate_tools(host: Host) -> Iterable[Tool]:
     workspaces = Workspaces(host)
-    return [*FileTools(host, workspaces).tools(), *Shell(host, workspaces).tools()]
+    shell = host.built["shell"] = Shell(host, workspaces)  # for `sixgate doctor`
+    return [*FileTools(host, workspaces).tools(), *shell.tools()]
 
 
 @hookimpl

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import tempfile
 from math import inf
 from pathlib import Path
 
@@ -34,6 +35,15 @@ class Shell:
         described = "Run a shell command in the workspace." + " There is no network." * sandboxed
         described += "".join(f" {mount.path.resolve()} is there too." for mount in self._settings.mounts)
         return [tool(self.shell, description=described, group="system", seconds=self._settings.seconds)]
+
+    async def diagnose(self) -> list[str]:
+        if self._settings.sandbox == "none":
+            return []
+        if not self._bwrap:
+            return ["there is no sandbox, so the tool is off; install bubblewrap to have it"]
+        with tempfile.TemporaryDirectory() as folder:
+            output = await self.run("true", Path(folder))
+        return [f"the sandbox does not start ({' '.join(output.split())}); allow user namespaces"] if output else []
 
     async def shell(self, command: str, turn: Turn) -> str:
         return await self.run(command, self._workspaces.of(turn.origin.owner).root)

@@ -1,0 +1,29 @@
+"""The program behind `drivers.PythonStage`."""
+
+import json
+import sys
+from collections import defaultdict
+
+import trio
+
+from sixgate.gateway import Agent, Runtime, load_config
+
+
+async def main(config, port):
+    async def answer(user, text):
+        reply = await agents[user].send(text)
+        async with sending:
+            await stream.send_all(json.dumps([user, reply.text[-100:]]).encode() + b"\n")
+
+    async with Runtime(load_config(config)) as runtime, trio.open_nursery() as nursery:
+        agents = defaultdict(
+            Agent("rig/rig", runtime=runtime, tools=["file::*", "memory::*", "agent::*", "mcp::*"]).fork
+        )
+        stream, sending, rest = await trio.open_tcp_stream("127.0.0.1", int(port)), trio.Lock(), b""
+        async for chunk in stream:
+            *lines, rest = (rest + chunk).split(b"\n")
+            for line in lines:
+                nursery.start_soon(answer, *json.loads(line))
+
+
+trio.run(main, *sys.argv[1:])

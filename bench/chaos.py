@@ -1,0 +1,222 @@
+"""Faults under load, and a check of every promise afterwards.
+
+python -m bench.chaos kills [--kills 200]    one daemon on SQLite, killed at random
+python -m bench.chaos cluster                three on PostgreSQL, killed, stalled and restarted, with the database
+python -m bench.chaos reloads                fifty reloads
+python -m bench.chaos scaling                throughput by the number of daemons
+"""
+
+import argparse
+import asyncio
+import importlib
+import itertools
+import json
+import random
+import re
+import signal
+import sqlite3
+import sys
+import time
+import tomllib
+from contextlib import closing
+from math import inf
+from pathlib import Path
+
+from bench.postgres import Cluster, programs
+from bench.stage import Stage, free_port, staged
+from bench.standins.model import open_tickets, reply
+
+EXE = str(Path(sys.executable).with_name("sixgate"))
+PLUGIN = """
+from sixgate.gateway import hookimpl, tool
+
+def mark(ticket: str) -> str:
+    with open("effects", "a") as effects:
+        effects.write(ticket + "\\n")
+    return "marked"
+
+@hookimpl
+def sixgate_tools():
+    return [tool(mark, group="file")]
+"""
+CAP_USD = 1000
+
+
+class Load:
+    """Chats that do not wait for answers, and a model that uses a tool with a side effect in every third turn."""
+
+    def __init__(self, stage: Stage, chats: int, seed: int) -> None:
+        self.stage, self.chance, self._chats = stage, random.Random(seed), chats
+        self.sent: list[tuple[int, int]] = []
+        (stage.home / "marking.py").write_text(PLUGIN)
+        (stage.home / "effects").touch()
+        stage.model.script = self._answer
+        stage.configure(f"""
+            plugins.files = ["marking.py"]
+            gateway.queue_size = 1000
+            models."rig/rig".price = {{ input = 1, output = 1 }}
+            budget.usd_per_month = {CAP_USD}
+        """)
+
+    async def write(self, messages: float, per_second: float) -> None:
+        while len(self.sent) < messages:
+            self.sent.append(self.stage.send(2000 + self.chance.randrange(self._chats)))
+            await asyncio.sleep(1 / per_second)
+
+    async def verdict(self, *, seconds: float = 180) -> dict[str, int]:
+        stage, deadline = self.stage, time.monotonic() + seconds
+        while self._unsettled() and time.monotonic() < deadline:
+            await asyncio.sleep(0.2)
+        shown = {chat: list(map(int, re.findall(r"\ba(\d+)z", stage.transcript(chat)))) for chat, _ in self.sent}
+        return {
+            "sent": len(self.sent),
+            "lost": self._unsettled(),
+            "set_aside_and_told": sum(stage.transcript(chat).count("set it aside") for chat in shown),
+            "out_of_order": sum(list(dict.fromkeys(each)) != sorted(set(each)) for each in shown.values()),
+            "effects": len(effects := (stage.home / "effects").read_text().split()),
+            "effects_twice": len(effects) - len(set(effects)),
+            "shown_twice": sum(len(each) - len(set(each)) for each in shown.values()),
+            "committed_twice": await asyncio.to_thread(self._committed_twice),
+            "tracebacks": stage.log().count("Traceback"),
+        }
+
+    def _unsettled(self) -> int:
+        """A turn that is set aside holds one or more messages, all before the next that is answered."""
+        unsettled = 0
+        for chat in {chat for chat, _ in self.sent}:
+            text = self.stage.transcript(chat)
+            missing = [f"a{ticket}z" not in text for its, ticket in self.sent if its == chat]
+            unsettled += max(
+                sum(is_missing for is_missing, _ in itertools.groupby(missing)) - text.count("set it aside"), 0
+            )
+        return unsettled
+
+    def _committed_twice(self) -> int:
+        config = tomllib.loads((self.stage.home / "config.toml").read_text())
+        connect = importlib.import_module("psycopg").connect if "store" in config else sqlite3.connect
+        with closing(connect(config.get("store", {}).get("url") or self.stage.home / "data/sixgate.db")) as store:
+            rows = store.execute("SELECT messages FROM exchanges").fetchall()
+        asked = [ticket for (messages,) in rows for ticket in re.findall(rb"\bq(\d+)z", messages)]
+        return len(asked) - len(set(asked))
+
+    async def _answer(self, request, body):
+        await asyncio.sleep(self.chance.uniform(0, 0.1))
+        first = open_tickets(body["messages"])[0]
+        if body["messages"][-1]["role"] == "user" and int(first) % 3 == 0:
+            return reply(body, [], [("mark", {"ticket": first})])
+        return None
+
+
+async def kills(count: int, seed: int = 1) -> dict[str, int]:
+    async with staged("sixgate", EXE) as stage:
+        load = Load(stage, chats=40, seed=seed)
+        writing = asyncio.create_task(load.write(inf, 40))
+        for _ in range(count):
+            await stage.ready()
+            await asyncio.sleep(load.chance.uniform(0, 0.5))
+            stage.kill()
+        writing.cancel()
+        await stage.ready()
+        return await load.verdict()
+
+
+async def reloads(count: int = 50) -> dict[str, int]:
+    async with staged("sixgate", EXE) as stage:
+        load = Load(stage, chats=40, seed=1)
+        await stage.ready()
+        writing = asyncio.create_task(load.write(inf, 100))
+        for done in range(count):
+            stage.process.send_signal(signal.SIGHUP)
+            while stage.log().count("has been reloaded") == done:
+                await asyncio.sleep(0.1)
+        writing.cancel()
+        return await load.verdict() | {"rss_mb": round(stage.usage()[1]), "descriptors": stage.tree()[0].num_fds()}
+
+
+class Fleet:
+    """Daemons with one config, each on a port of its own."""
+
+    def __init__(self, stage: Stage, url: str) -> None:
+        self._stage, self.daemons = stage, []
+        stage.configure(f"store.url = '{url}'")
+
+    async def add(self) -> None:
+        stage, (argv, environ) = self._stage, Stage.launch(self._stage)
+        stage.launch = lambda: (argv, environ | {"SIXGATE__HTTP__PORT": str(free_port())})
+        ready = stage.log().count("ready, with") if stage.process else 0
+        stage.start()
+        self.daemons.append(stage.process)
+        while stage.log().count("ready, with") == ready:
+            await asyncio.sleep(0.05)
+
+    def end(self) -> None:
+        for daemon in self.daemons:
+            daemon.kill()
+            daemon.wait()
+
+
+async def cluster(database: Cluster, messages: int = 5000, per_second: float = 60, lease: float = 10) -> dict[str, int]:
+    async with staged("sixgate", EXE) as stage:
+        load, fleet = Load(stage, chats=200, seed=1), Fleet(stage, database.new_database())
+        stage.configure(f"store.lease_seconds = {lease}\nproviders.rig.max_concurrent = 4")
+        try:
+            for _ in range(3):
+                await fleet.add()
+            writing = asyncio.create_task(load.write(messages, per_second))
+            await asyncio.sleep(lease / 2)
+            fleet.daemons[0].kill()  # the one that polls
+            await fleet.add()
+            await asyncio.sleep(1.5 * lease)
+            fleet.daemons[1].send_signal(signal.SIGSTOP)
+            await asyncio.sleep(1.5 * lease)
+            fleet.daemons[1].send_signal(signal.SIGCONT)
+            for daemon in fleet.daemons[1:]:
+                await asyncio.sleep(lease / 4)
+                daemon.terminate()
+                await asyncio.to_thread(daemon.wait)
+                await fleet.add()
+            await asyncio.to_thread(database.stop, "immediate")
+            await asyncio.sleep(lease / 2)
+            await asyncio.to_thread(database.start)
+            await writing
+            return await load.verdict()
+        finally:
+            fleet.end()
+
+
+async def scaling(database: Cluster) -> dict[int, float]:
+    """Turns a second by the number of daemons, each capped at 10 calls to a model that takes half a second."""
+    rates = {}
+    for size in (1, 2, 3):
+        async with staged("sixgate", EXE) as stage:
+            fleet, stage.model.delay = Fleet(stage, database.new_database()), 0.5
+            stage.configure("providers.rig.max_concurrent = 10")
+            try:
+                for _ in range(size):
+                    await fleet.add()
+                await stage.ask(1)
+                began = time.monotonic()
+                await asyncio.gather(*(stage.answered(stage.send(2000 + n), 120) for n in range(150 * size)))
+                rates[size] = round(150 * size / (time.monotonic() - began), 1)
+            finally:
+                fleet.end()
+    return rates
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("trial", choices=["kills", "reloads", "cluster", "scaling"])
+    parser.add_argument("--kills", type=int, default=200)
+    args = parser.parse_args()
+    if args.trial in ("kills", "reloads"):
+        print(json.dumps(asyncio.run(kills(args.kills) if args.trial == "kills" else reloads())))
+        return
+    database = Cluster(programs())
+    try:
+        print(json.dumps(asyncio.run((cluster if args.trial == "cluster" else scaling)(database))))
+    finally:
+        database.remove()
+
+
+if __name__ == "__main__":
+    main()

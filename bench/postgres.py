@@ -1,0 +1,49 @@
+"""A private PostgreSQL cluster, on loopback."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from bench.stage import free_port
+
+
+class Cluster:
+    def __init__(self, programs: Path) -> None:
+        self._programs, self.port, self._names = programs, free_port(), itertools.count()
+        self._folder = Path(tempfile.mkdtemp(prefix="sixgate-pg-"))
+        self._user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run("initdb", "--auth=trust", "--username=sixgate", "--encoding=UTF8", "--locale=C", "--no-sync")
+        self.start()
+
+    def start(self) -> None:
+        self._run("pg_ctl", "start", "--wait", "--log=log", f"--options=-p {self.port} -h 127.0.0.1 -k ''")
+
+    def stop(self, mode: str = "fast") -> None:
+        self._run("pg_ctl", "stop", "--wait", f"--mode={mode}")
+
+    def remove(self) -> None:
+        self.stop("immediate")
+        shutil.rmtree(self._folder)
+
+    def new_database(self) -> str:
+        """Its URL."""
+        name = f"db{next(self._names)}"
+        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "sixgate", name)
+        return f"postgresql://sixgate:canary-password@127.0.0.1:{self.port}/{name}"
+
+    def _run(self, program: str, *arguments: str) -> None:
+        environment = {"PGDATA": str(self._folder / "data"), "PATH": os.environ["PATH"]}
+        command = [self._programs / program, *arguments]
+        subprocess.run(
+            command, env=environment, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL
+        )
+
+
+def programs() -> Path | None:
+    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    return Path(found).resolve().parent if found else None

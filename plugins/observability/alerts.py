@@ -1,0 +1,37 @@
+"""Telling the owners of a model or a channel that stays down."""
+
+import trio
+
+from sixgate.gateway import Gateway, Host
+
+_LOOK_SECONDS = 30
+
+
+class Alerts:
+    def __init__(self, host: Host, gateway: Gateway, after_seconds: float) -> None:
+        self._host, self._gateway, self._after = host, gateway, after_seconds
+        self._down_since: dict[str, float] = {}
+        self._told: set[str] = set()
+
+    async def serve(self, task_status: trio.TaskStatus[None]) -> None:
+        task_status.started()
+        while True:
+            await trio.sleep(_LOOK_SECONDS)
+            if self._gateway.host is self._host and self._gateway.status().status != "stopping":
+                await self._look()
+
+    async def _look(self) -> None:
+        host, now = self._host, self._host.now()
+        unwell = [name for name, state in self._gateway.status().channels.items() if state not in ("ok", "standby")]
+        self._down_since = {name: self._down_since.get(name, now) for name in unwell}
+        down = {f"channel `{name}`": now - since for name, since in self._down_since.items()}
+        down |= {f"model `{name}`": seconds for name, seconds in host.engine.health.down().items()}
+        news = dict.fromkeys(self._told - down.keys(), "works again")
+        self._told &= down.keys()
+        for what in down.keys() - self._told:
+            if down[what] >= self._after:
+                news[what] = "keeps failing; `sixgate doctor` and the log say why"
+                self._told.add(what)
+        for what, state in news.items():
+            # Named by the hour, so that several daemons, or something that comes and goes, send few messages.
+            await host.post.tell_owners(f"The {what} {state}.", once=f"{what} {state} {now // 3600}")

@@ -1,0 +1,98 @@
+"""`sixgate doctor`."""
+
+import shutil
+from argparse import Namespace
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from functools import partial
+from math import inf
+from typing import Any
+
+import trio
+
+from sixgate.gateway import (
+    AdminCommand,
+    Channel,
+    Gateway,
+    Host,
+    HttpError,
+    MemoryDatabase,
+    Model,
+    ModelError,
+    Runtime,
+    SixgateError,
+    Sql,
+    load_config,
+    redacted,
+    run_admin,
+)
+
+_SECONDS = 90
+_FIXES = {
+    "auth": "check the provider's `api_key`",
+    "billing": "add credit to the account",
+    "rejected": "check the model's name",
+    "rate_limit": "wait, or raise the account's limits",
+}
+
+
+async def run(args: Namespace) -> int:
+    config = load_config(args.config)
+    Gateway(config)
+    print(f"ok      config {config.file}")
+    # With a store of its own, so that it can run beside the daemon.
+    async with Runtime(config, store=MemoryDatabase()) as runtime:
+        host = runtime.host
+        checks: dict[str, Callable[[], Awaitable[Sequence[str]]]] = {"store": partial(_store, args)}
+        checks |= {f"model {model.id}": partial(try_model, host, model) for model in host.models.all()}
+        checks |= {f"channel {name}": partial(_channel, channel) for name, channel in host.channels.items()}
+        others = (pair for pair in host.built.items() if not isinstance(pair[1], Channel))
+        checks |= {name: part.diagnose for name, part in others if hasattr(part, "diagnose")}
+        results = [await _report(name, check) for name, check in checks.items()]
+    return 0 if all(results) else 1
+
+
+async def _report(name: str, check: Callable[[], Awaitable[Sequence[str]]]) -> bool:
+    problems: Sequence[str] = [f"no answer in {_SECONDS} seconds; check its address, and [network] if you need a proxy"]
+    with trio.move_on_after(_SECONDS):
+        try:
+            problems = await check()
+        except HttpError as error:
+            problems = [f"{error}; check its address, and [network] if you need a proxy"]
+        except SixgateError as error:
+            problems = [str(error)]
+    print("\n".join(redacted(f"FAILED  {name}: {problem}") for problem in problems) or f"ok      {name}")
+    return not problems
+
+
+async def try_model(host: Host, model: Model) -> list[str]:
+    try:
+        await host.generate(host.own_turn(host.agents["default"], ""), model, "", "Say OK.", output_tokens=200)
+    except ModelError as error:
+        if error.fault != "broken" or error.retry_after != inf:  # spending the few tokens on reasoning is no fault
+            return [f"{error}; {_FIXES.get(error.fault, 'check that `base_url` is right and the server is up')}"]
+    return []
+
+
+async def _channel(channel: Channel[Any]) -> Sequence[str]:
+    await channel.connect()
+    return await channel.diagnose()
+
+
+async def _store(args: Namespace) -> list[str]:
+    await run_admin(CHECK_STORE, args)
+    return []
+
+
+async def _check_store(host: Host, args: Namespace) -> AsyncGenerator[str, None]:
+    def check(sql: Sql) -> str:
+        return str(sql.execute("PRAGMA quick_check(1)").fetchone()[0]) if sql.dialect == "sqlite" else "ok"
+
+    if (verdict := await host.store.run(check)) != "ok":
+        raise SixgateError(f"it is damaged ({verdict}); use `sixgate restore`")
+    if host.store.problem or shutil.disk_usage(host.config.data_dir).free < 100 * 2**20:
+        raise SixgateError(f"{host.store.problem or 'less than 100 MB is free'}; make room in {host.config.data_dir}")
+    if count := len(await host.post.undelivered()):
+        yield f"note    {count} replies are set aside; see `sixgate undelivered`"
+
+
+CHECK_STORE = AdminCommand("check-store", "", _check_store)

@@ -1,0 +1,182 @@
+"""`sixgate init`."""
+
+import getpass
+import re
+import secrets
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import trio
+
+from sixgate.gateway import (
+    Channel,
+    Config,
+    ConfigError,
+    Incoming,
+    Runtime,
+    SessionKey,
+    SixgateError,
+    config_path,
+    redacted,
+    suggestion,
+    ungrouped,
+)
+from sixgate.plugins.setup.doctor import try_model
+
+_PAIRING_SECONDS = 600
+_SUGGESTED = {"anthropic": "claude-sonnet-5-5"}
+_TOKENS = {"telegram": ["token"], "slack": ["bot_token", "app_token"], "none": []}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "Secrets are asked for, or read line by line from standard input: the key, then the bot's tokens."
+    parser.add_argument("--provider", help="such as anthropic, openai, gemini, openrouter or ollama")
+    parser.add_argument("--base-url", help="for a server that is not the provider's own")
+    parser.add_argument("--model")
+    parser.add_argument("--channel", choices=list(_TOKENS))
+    parser.add_argument("--api-base", help="for a self-hosted Bot API server")
+    parser.add_argument("--owner", metavar="ID", help="default: learn it from a message to the bot")
+    parser.add_argument("--monthly-cap", metavar="USD", help="or `none`")
+
+
+async def run(args: Namespace) -> int:
+    path = config_path(args.config).absolute()
+    if path.exists() or path.suffix != ".toml":
+        raise SixgateError(f"{path} exists already or is not a .toml file; name a new one with --config")
+    draft = _Draft()
+    await _until_it_works(partial(draft.choose_model, args))
+    await _until_it_works(partial(draft.choose_cap, args))
+    await _until_it_works(partial(draft.choose_channel, args))
+    draft.write(path)
+    print(f"Wrote {path}. Start the bot with `sixgate run --config {path}`, or with `sixgate service install`.")
+    return 0
+
+
+async def _until_it_works(step: Callable[[], Awaitable[None]]) -> None:
+    for tries_left in reversed(range(3 if sys.stdin.isatty() else 1)):
+        try:
+            with ungrouped():
+                await step()
+            return
+        except SixgateError as error:
+            if not tries_left:
+                raise
+            print(f"That did not work: {redacted(str(error))}")
+
+
+def _ask(question: str, default: str = "", *, secret: bool = False) -> str:
+    prompt = f"{question}{f' [{default}]' * bool(default)}: "
+    try:
+        return (getpass.getpass if secret and sys.stdin.isatty() else input)(prompt).strip() or default
+    except EOFError:
+        raise SixgateError(f"no answer to: {question}") from None
+
+
+class _Draft:
+    def __init__(self) -> None:
+        self._table: dict[str, Any] = {}
+        self._secrets: dict[str, str] = {}
+
+    async def choose_model(self, args: Namespace) -> None:
+        name = (
+            args.provider or _ask("Provider (anthropic, openai, gemini, openrouter, ollama, …)", "anthropic")
+        ).lower()
+        model = args.model or _ask("Model", _SUGGESTED.get(name, ""))
+        provider = {"base_url": args.base_url} if args.base_url else {}
+        if key := _ask("API key (empty if it needs none)", secret=True):
+            provider["api_key"] = self._kept(f"{name}_api_key", key)
+        self._table = {"providers": {name: provider}, "agents": {"default": {"model": f"{name}/{model}"}}}
+        async with self._runtime() as runtime:
+            if problems := await try_model(runtime.host, runtime.host.models.all()[0]):
+                raise SixgateError(problems[0])
+        print("The model answers.")
+
+    async def choose_cap(self, args: Namespace) -> None:
+        cap = (args.monthly_cap or _ask("The most that it may spend in a month, in US dollars, or none", "20")).lstrip(
+            "$"
+        )
+        self._table.pop("budget", None)
+        if cap.lower() != "none":
+            self._table["budget"] = {"usd_per_month": float(cap) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", cap) else cap}
+            try:
+                self._runtime()
+            except ConfigError as error:
+                raise SixgateError(f"{error.problem}. To go on without a cap, answer none") from None
+
+    async def choose_channel(self, args: Namespace) -> None:
+        name = (args.channel or _ask("Chat platform (telegram, slack or none)", "telegram")).lower()
+        if name not in _TOKENS:
+            raise SixgateError(suggestion(name, _TOKENS))
+        self._table.pop("channels", None)
+        if name == "none":
+            return
+        table = {
+            key: self._kept(f"{name}_{key}", _ask(f"The bot's {key.replace('_', ' ')}", secret=True))
+            for key in _TOKENS[name]
+        }
+        self._table["channels"] = {name: table | ({"api_base": args.api_base} if args.api_base else {})}
+        async with self._runtime() as runtime:
+            channel = runtime.host.channels[name]
+            await channel.connect()
+            print("The token works.")
+            owner = (
+                runtime.host.people.permissions.roster.id_of(args.owner)
+                if args.owner
+                else await _Pairing().learn(channel)
+            )
+        self._table["permissions"] = {"owners": [owner]}
+        print(f"The owner is {owner}.")
+
+    def write(self, path: Path) -> None:
+        import tomli_w
+
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            (folder := path.parent / "secrets").mkdir(mode=0o700, exist_ok=True)
+            for name, value in self._secrets.items():
+                (folder / name).touch(mode=0o600)
+                (folder / name).write_text(value)
+            path.write_text("# Each reference is to a file in the folder `secrets`.\n\n" + tomli_w.dumps(self._table))
+        except OSError as error:
+            raise SixgateError(f"cannot write {error.filename}: {error.strerror}") from None
+
+    def _kept(self, name: str, secret: str) -> str:
+        self._secrets[name := re.sub(r"\W", "_", name).upper()] = secret
+        return f"${{{name}}}"
+
+    def _runtime(self) -> Runtime:
+        return Runtime(Config(self._table, environ=self._secrets))
+
+
+class _Pairing:
+    """An inbox that waits for one code. Anyone can write to a new bot, so the first message proves nothing."""
+
+    def __init__(self) -> None:
+        self._code, self._sender, self._scope = f"{secrets.randbelow(10**8):08}", "", trio.CancelScope()
+
+    async def learn(self, channel: Channel[Any]) -> str:
+        print(f"Send this to the bot, from your own account: {self._code}", flush=True)
+        with trio.move_on_after(_PAIRING_SECONDS), self._scope:
+            await channel.listen(self)
+        if not self._sender:
+            raise SixgateError("the code did not arrive; pass your id with --owner")
+        return self._sender
+
+    async def accept(self, messages: Sequence[Incoming]) -> None:
+        for message in messages:
+            if message.private and self._code in message.text and not self._sender:
+                self._sender = message.sender
+                self._scope.relative_deadline = 0.5  # time to acknowledge it, so that the daemon does not answer it
+
+    async def rate(self, session: SessionKey, sender: str, shown_as: str, *, good: bool, private: bool) -> None:
+        pass
+
+    async def has_addressed(self, session: SessionKey, sender: str) -> bool:
+        return False
+
+    def alive(self) -> None:
+        pass

@@ -1,0 +1,251 @@
+"""What every store must do, on SQLite and on PostgreSQL, with two gateways where the store allows."""
+
+import re
+import secrets
+from math import inf
+
+import pytest
+import trio
+
+from sixgate.gateway import (
+    AssistantMessage,
+    Completion,
+    Conversation,
+    DeliveryError,
+    HttpRequest,
+    SessionKey,
+    StoreError,
+    Usage,
+)
+from sixgate.gateway.config.settings import StoreSettings
+from sixgate.gateway.secrets import Redactor
+from sixgate.gateway.sessions import erasure
+from sixgate.gateway.store import inbox, ledger, nodes, outbox, records, turns
+from sixgate.gateway.store.dialect import for_postgresql
+from sixgate.gateway.store.postgres import PostgresDatabase
+from sixgate.gateway.store.sqlite import SqliteDatabase
+from sixgate.gateway.testing import Harness, calls
+from tests.command import sixgate
+
+PRICED = 'models."test/model".price = { input = 10, output = 100 }\n'
+
+
+def on_postgres(url):
+    return PostgresDatabase(StoreSettings(url), Redactor([]))
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def stored(bot, request, tmp_path):
+    is_sqlite = request.param == "sqlite"
+    bot.store = (
+        SqliteDatabase(tmp_path / "data")
+        if is_sqlite
+        else on_postgres(request.getfixturevalue("postgres").new_database())
+    )
+    return bot
+
+
+@pytest.fixture
+def pair(postgres, tmp_path):
+    """Two daemons of one bot, whose replies reach one platform."""
+    url, bots = postgres.new_database(), [Harness(tmp_path / name) for name in "ab"]
+    for each in bots:
+        each.store, each.model, each._ids = on_postgres(url), bots[0].model, bots[0]._ids
+        each.channel.sent, each.channel._watchers = bots[0].channel.sent, bots[0].channel._watchers
+    return bots
+
+
+async def test_every_feature_that_stores_something(stored, tmp_path):
+    bot = stored
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/a.md").write_text("Refunds take 14 days.")
+    bot.config = f"""
+        {PRICED}
+        agents.default.model = "auto"
+        budget.usd_per_day = 50
+        knowledge.help.folder = "docs"
+        permissions.levels.user.messages_per_minute = 100
+        schedules.jobs.daily = {{ when = "0 8 * * *", to = "test:ann", text = "Morning" }}
+    """
+    async with bot.running():
+        host = bot.host
+        assert await bot.ask("My bike is a Heron \0 it's 50% ?") == "echo: My bike is a Heron \0 it's 50% ?"
+        assert "Noted" in await bot.ask("/good")
+        assert "Rated: 1 good" in await bot.ask("/why", reply_to="1")
+        await bot.use("remember", text="The word is pelican\0")
+        await bot.use("remember", text="The word is stork", supersedes=[1])
+        found = (await bot.use("search_memory", query="bike word")).text
+        assert ("Heron" in found, "stork" in found, "pelican" in found) == (True, True, False)
+        assert "#2" in await bot.ask("/resume")
+        assert "number 2" in await bot.ask("/remind 1h Tea")
+        assert "Tea" in await bot.ask("/schedules")
+        assert "tokens in 7 calls" in await bot.ask("/usage")
+        await bot.ask("Hello all", group="club")
+        await bot.admin("agents create poet --set model=test/model")
+        await bot.admin("sessions add 1 --text Added")
+        bot.channel.faults.append(DeliveryError("403", permanent=True))
+        lost = await bot.send("Lost", "bob")
+        while not (aside := await host.post.undelivered()):
+            await trio.lowlevel.checkpoint()
+        await host.post.resolve_undelivered(aside[0].id, resend=True)
+        await bot.reply_to(lost)
+        assert (await host.spending.hourly(1))[0].calls == 9
+        assert await host.sessions.turns([1])
+        for operation in (inbox.prune, records.prune, ledger.settle_abandoned, erasure.sessions_with_expired):
+            await host.store.run(operation, 0)
+        for operation in (erasure.expire_history, erasure.expire_records):
+            await host.store.run(operation, 1, 0)
+    async with bot.running():
+        assert "poet" in bot.host.agents
+        await bot.ask("Hi")
+        assert "Added" in repr(bot.model.requests[-1])
+        await bot.ask("/forget everything")
+        assert (await bot.use("search_memory", query="bike word")).text == "Nothing was found."
+        assert "forgot" in await bot.admin("audit")
+
+
+async def test_a_node_that_has_lost_its_lease_can_neither_commit_nor_go_on_sending(stored):
+    store, key = stored.store, SessionKey("test", "ann")
+
+    def ending(text):
+        return turns.Ending(0, "test:ann", outbox.Reply(text, "answer", (), 0), None, Conversation(), [], None)
+
+    async with store.opened():
+        for node in "abc":
+            await store.run(nodes.beat, node, 1000)
+        admitted = inbox.Admitted(stored.message("Hi"), "text", inf)
+        assert [len(await store.run(inbox.accept, "a", "bot", [admitted], 5, 0)) for _ in range(2)] == [1, 0]
+        stalled = await store.run(turns.claim, "a", 1, key, 0, False)
+        assert await store.run(turns.claim, "b", 1, key, 0, False) is None
+        assert await store.run(inbox.reserve_waiting, "bot", "b", 0, 5) == []
+
+        await store.run(nodes.leave, "a")
+        assert len(await store.run(inbox.reserve_waiting, "bot", "b", 0, 5)) == 1
+        taken = await store.run(turns.claim, "b", 1, key, 0, False)
+        with pytest.raises(turns.LeaseLost):
+            await store.run(turns.finish, stalled.lease, ending("stale"), False)
+        in_hand = (await store.run(turns.finish, taken.lease, ending("fresh"), False)).delivery
+        with pytest.raises(turns.LeaseLost):
+            await store.run(turns.finish, taken.lease, ending("again"), False)
+
+        assert await store.run(outbox.take_first, 1, "c") is None
+        await store.run(nodes.leave, "b")
+        assert (await store.run(outbox.take_first, 1, "c")).reply.text == "fresh"
+        with pytest.raises(outbox.NotHeld):
+            await store.run(outbox.mark_sent, in_hand, 1, 2, "")
+        assert [await store.run(nodes.take_post, "poll", node) for node in "ac"] == [True, True]
+        assert not await store.run(nodes.take_post, "poll", "a")
+
+
+async def test_daemons_that_start_at_once_share_order_budgets_stops_approvals_and_agents(pair):
+    a, b = pair
+    hung = trio.Event()
+
+    async def hang(request):
+        hung.set()
+        await trio.sleep_forever()
+
+    async def serve(bot, task_status):
+        async with bot.running():
+            task_status.started()
+            await done.wait()
+
+    done = trio.Event()
+    for bot in pair:
+        bot.config = f"{PRICED}budget.usd_per_day = 1\nagents.default.output_tokens = 200\n"
+        bot.config += "approvals.rules = [{ tools = ['list_files'], decision = 'ask' }]"
+    async with trio.open_nursery() as running:
+        async with trio.open_nursery() as starting:
+            for bot in pair:
+                starting.start_soon(running.start, serve, bot)
+        sent = [await pair[n % 2].send(str(n), "owner") for n in range(20)]
+        await a.reply_to(sent[-1])
+        assert re.findall(r"\d+", " ".join(a.channel.texts("owner"))) == list(map(str, range(20)))
+
+        a.model.will(hang, calls(("list_files", {})))
+        await a.send("Hang")
+        await hung.wait()
+        assert await b.ask("/stop") == "Stopped."
+        listing = await a.send("List")
+        while not (questions := await b.host.approvals.pending()):
+            await a.channel.changed()
+        await b.ask(f"/approve {questions[0].code}", "owner")
+        assert await a.reply_to(listing) == "echo: No files."
+
+        await a.admin("agents create poet --set model=test/model")
+        await a.admin("grant test:eve banned")
+        while "poet" not in b.host.agents or not b.host.people.permissions.granted:
+            await b.host.post.depth()
+
+        a.model.otherwise = lambda request: Completion(
+            AssistantMessage("Fine."), usage=Usage(20, request.output_tokens)
+        )
+        crowd = [await pair[n % 2].send("Hi", f"user{n}") for n in range(60)]
+        assert {(await a.reply_to(message))[:10] for message in crowd} == {"Fine.", "This bot's"}
+        assert 0.9 < sum(row.usd for row in await a.host.spending.report(1)) <= 1
+        done.set()
+
+
+async def test_while_the_database_is_away_nothing_is_acknowledged_and_it_recovers(bot, postgres):
+    bot.store = on_postgres(postgres.new_database())
+    async with bot.running():
+        await bot.ask("Before")
+        await trio.to_thread.run_sync(postgres.stop)
+        try:
+            with pytest.raises(StoreError):
+                await bot.send("During", id="x")
+            assert (await bot.host.routes.handle(HttpRequest("GET", "/readyz"))).status == 503
+        finally:
+            await trio.to_thread.run_sync(postgres.start)
+        assert await bot.ask("During", id="x") == "echo: During"
+        assert bot.gateway.status().status == "ok"
+
+
+async def test_a_commit_whose_answer_is_lost_is_not_made_twice(postgres):
+    import psycopg
+
+    def once(sql):
+        sql.execute("INSERT INTO posts VALUES (?, '')", (secrets.token_hex(),))
+        real = sql.script
+
+        def losing_the_answer(statements):
+            real(statements)
+            sql.script = real
+            raise psycopg.OperationalError("the connection broke")
+
+        sql.script = losing_the_answer
+
+    async with (store := on_postgres(postgres.new_database())).opened():
+        await store.run(once)
+        assert await store.run(lambda sql: sql.execute("SELECT count(*) FROM posts").fetchall()) == [(1,)]
+
+
+@pytest.mark.parametrize("url", ["postgresql://u:canary-password@127.0.0.1:1/x", "postgresql://u:can@ary/%canary@h/x"])
+def test_a_wrong_url_is_one_line_without_the_password(tmp_path, url):
+    (tmp_path / "config.toml").write_text(
+        f"providers.ollama = {{}}\nagents.default.model = 'ollama/x'\nstore.url = '{url}'"
+    )
+    result = sixgate("run", home=tmp_path)
+    assert (result.returncode in (1, 78), result.stderr.count("\n"), "ary" in result.stderr) == (True, 1, False)
+
+
+async def test_store_copy_moves_everything_once(bot, postgres, tmp_path):
+    bot.store, url = SqliteDatabase(tmp_path / "data"), postgres.new_database()
+    async with bot.running():
+        await bot.use("remember", text="The word is pelican")
+        await bot.use("search_memory", query="remember")
+    config = (
+        f"providers.ollama = {{}}\nagents.default.model = 'ollama/x'\ngateway.data_dir = 'data'\nstore.url = '{url}'"
+    )
+    (tmp_path / "config.toml").write_text(config)
+    assert "Copied and verified" in (result := sixgate("store", "copy", home=tmp_path)).stdout, result.stderr
+    assert "not empty" in sixgate("store", "copy", home=tmp_path).stderr
+    bot.store = on_postgres(url)
+    async with bot.running():
+        assert "pelican" in (await bot.use("search_memory", query="word")).text
+        assert len(bot.model.requests[-1].messages) == 11
+        await bot.ask("Hi", "bob")
+
+
+def test_placeholders_are_numbered_as_sqlite_does_and_text_is_left_alone():
+    assert for_postgresql("SELECT ?, '?''?', ?3, ?, ?1") == "SELECT $1, '?''?', $3, $4, $1"

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint bench
 
 run: .venv/has-local
 	@$(BIN)/sixgate chat
@@ -18,6 +18,12 @@ lint: .venv/has-dev
 # Without npm, the tests that need these packages are skipped.
 tests/node/node_modules: tests/node/package.json
 	-cd tests/node && npm install --silent --no-package-lock --ignore-scripts --no-audit --no-fund && touch node_modules
+
+bench: .venv/has-dev
+	$(BIN)/python -m bench.rig floor sixgate=$(BIN)/sixgate
+	$(BIN)/python -m bench.features
+	for trial in stages search long_session mcp; do $(BIN)/python -m bench.library $$trial; done
+	for trial in trickle backlog stored; do $(BIN)/python -m bench.strain $$trial; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

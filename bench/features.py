@@ -25,7 +25,7 @@ DOORS = {
     "http": ("sixgate", HttpStage),
     "python": ("sixgate", PythonStage),
 }
-CHATS, TURNS = 32, 12
+CHATS, TURNS = 64, 12
 USERS = itertools.count(2000)
 SETTINGS = """
     agents.helper.model = "rig/rig"
@@ -78,8 +78,8 @@ async def cpu_per_turn(stage: Stage, work: Work, size: int) -> float:
                 raise TimeoutError(stage.log()[-1500:])
 
     stage.model.script, own = model_for(work, size), psutil.Process(stage.process.pid)
-    await chat(next(USERS), 2)
-    before, turns = sum(own.cpu_times()[:2]), TURNS if size == 1 else TURNS // 2
+    await asyncio.gather(*(chat(next(USERS), 2) for _ in range(CHATS // size)))
+    before, turns = sum(own.cpu_times()[:2]), TURNS if size == 1 else TURNS // 4
     await asyncio.gather(*(chat(next(USERS), turns) for _ in range(CHATS)))
     return round((sum(own.cpu_times()[:2]) - before) / CHATS / turns * 1000, 2)
 

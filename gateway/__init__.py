@@ -31,7 +31,7 @@ from sixgate.gateway.config.settings import (
 )
 from sixgate.gateway.control import ControlConnection, Disconnected, connect_to_daemon
 from sixgate.gateway.daemon.gateway import Gateway, Status
-from sixgate.gateway.documents import Unreadable, document_text
+from sixgate.gateway.documents import Unreadable, document_text, parsed_apart
 from sixgate.gateway.errors import (
     ConfigError,
     DeliveryError,
@@ -283,6 +283,7 @@ __all__ = [
     "load_config",
     "message_tokens",
     "moment",
+    "parsed_apart",
     "process_group",
     "read_text",
     "redacted",

@@ -1,14 +1,9 @@
 """pulldown-cmark's events, flattened, together with the text that Markdown's rules would throw away."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
-import pyromark
-from pyromark import Options
-
-_EXTENSIONS = Options.ENABLE_STRIKETHROUGH | Options.ENABLE_TASKLISTS
-_WITHOUT_TABLES = pyromark.Markdown(options=_EXTENSIONS)
-_WITH_TABLES = pyromark.Markdown(options=_EXTENSIONS | Options.ENABLE_TABLES)
 _CONTAINERS = {"BlockQuote", "List", "Item"}
 
 # (kind, name, payload, first byte, end byte). The kind is "Start", "End" or "Leaf"; names are pulldown-cmark's.
@@ -22,7 +17,7 @@ def parse(source: bytes) -> Iterator[Event]:
 
 
 def _flattened(source: bytes) -> Iterator[Event]:
-    parser = _WITH_TABLES if _has_modest_tables(source) else _WITHOUT_TABLES
+    parser = _parser(tables=_has_modest_tables(source))
     event: Any
     for event, place in parser.events_with_range(source.decode(), merge_text=True):
         kind = "Leaf"
@@ -30,6 +25,14 @@ def _flattened(source: bytes) -> Iterator[Event]:
             [(kind, event)] = event.items()
         [(name, payload)] = [(event, None)] if isinstance(event, str) else event.items()
         yield kind, name, payload, place["start"], place["end"]
+
+
+@functools.cache
+def _parser(tables: bool) -> Any:
+    from pyromark import Markdown, Options
+
+    extensions = Options.ENABLE_STRIKETHROUGH | Options.ENABLE_TASKLISTS
+    return Markdown(options=extensions | Options.ENABLE_TABLES if tables else extensions)
 
 
 def _has_modest_tables(source: bytes) -> bool:

@@ -8,7 +8,7 @@ import trio
 from sixgate.channels.terminal.feed import Feed
 from sixgate.channels.terminal.mailbox import Mailbox
 from sixgate.channels.terminal.room import Client, Question, Room
-from sixgate.channels.terminal.wire import Farewell, Hello, Leave, Request, Say, Seen, Temporary, Welcome
+from sixgate.channels.terminal.wire import HISTORY_FILE, Farewell, Hello, Leave, Request, Say, Seen, Temporary, Welcome
 from sixgate.gateway import (
     Channel,
     ControlConnection,
@@ -47,6 +47,7 @@ class TerminalChannel(Channel[str]):
     async def _forget(self, person: str) -> None:
         if person == SENDER:
             await self._mailbox.empty()
+            (self._host.config.data_dir / HISTORY_FILE).unlink(missing_ok=True)
 
     async def connect(self) -> str:
         return "local"

@@ -8,6 +8,10 @@ CHANNEL = "terminal"
 STOP = "stop"
 
 
+HISTORY_FILE = "chat_history"
+"""In the data directory: what the owner has typed, for the line editor."""
+
+
 class Say(Struct, tag=True):
     """The client makes the id, so that it can repeat a message to another gateway without getting two answers."""
 

@@ -16,7 +16,7 @@ import trio
 from msgspec import structs
 
 from sixgate.gateway.access.rights import UNLIMITED
-from sixgate.gateway.agents.equipment import ApprovalHook, ApprovedJournal, HookApprover, ToolLike, as_entry
+from sixgate.gateway.agents.equipment import AgentJournal, ApprovalHook, HookApprover, ToolLike, as_entry
 from sixgate.gateway.agents.runtime import Runtime
 from sixgate.gateway.config.settings import AgentSettings
 from sixgate.gateway.errors import ConfigError, Refused, SixgateError, ungrouped
@@ -227,12 +227,9 @@ class Agent:
             id=id, session=self.session, sender=self._sender, text=valid_unicode(text), sent_at=host.now()
         )
         turn = host.new_turn(origin, self._profile, UNLIMITED)
-        turn.images = tuple(images)
+        turn.images, turn.journal = tuple(images), AgentJournal(host.store, has_hook=self.approve is not None)
         if self.approve:
-            turn.agent, turn.journal = (
-                dataclasses.replace(turn.agent, approvers=[HookApprover(self.approve)]),
-                ApprovedJournal(host.store),
-            )
+            turn.agent = dataclasses.replace(turn.agent, approvers=[HookApprover(self.approve)])
         return turn
 
     async def _converse(self, turn: Turn, also: Callable[[Event], object] | None = None) -> Answer:

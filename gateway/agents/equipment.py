@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any, cast
 
+from sixgate.gateway.access.budgets import Bid, Limit, Verdict
 from sixgate.gateway.access.rights import Allowed
 from sixgate.gateway.extend.parts import Ruling, ToolSource
+from sixgate.gateway.store.database import Database
+from sixgate.gateway.store.memory import MemoryDatabase
 from sixgate.gateway.store.meter import UnstoredJournal
 from sixgate.gateway.tools.tool import JsonObject, Tool, tool
 from sixgate.gateway.tools.toolbox import Toolbox
@@ -45,8 +48,22 @@ class HookApprover:
         return Ruling("allow") if approved else Ruling("deny", "the program did not approve it")
 
 
-class ApprovedJournal(UnstoredJournal):
-    """For an agent with a hook, which has already said yes to any call that gets as far as asking."""
+class AgentJournal(UnstoredJournal):
+    def __init__(self, store: Database, *, has_hook: bool) -> None:
+        super().__init__(store)
+        self._has_hook = has_hook
+        self._counts = not isinstance(store, MemoryDatabase)
+        """A store that ends with the program need only count what a budget depends on."""
+
+    async def __aexit__(self, *error: object) -> None:
+        if not self._counts:
+            self._owed.clear()
+        await super().__aexit__(*error)
+
+    async def reserve(self, bid: Bid, limits: list[Limit]) -> Verdict:
+        self._counts |= bool(limits)
+        return await super().reserve(bid, limits)
 
     async def ask_approval(self, path: str, call: str, reason: str) -> bool:
-        return True
+        """A hook has already said yes to any call that gets this far."""
+        return self._has_hook

@@ -79,6 +79,7 @@ class Call:
         return self.in_lane
 
     async def last_turn(self) -> TurnRecord | None:
+        await self.shared.host.reviews.save()
         found = await self._meant_turn()
         return found.record if found else None
 

@@ -13,6 +13,7 @@ from sixgate.gateway.pipeline.profile import Stages
 from sixgate.gateway.pipeline.values import Outcome, Score
 from sixgate.gateway.store import records
 from sixgate.gateway.store.turns import Lease
+from sixgate.gateway.timing import within
 from sixgate.gateway.turn.engine import named
 from sixgate.gateway.turn.state import Turn
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _MOST_AT_ONCE = 2000
 _SECONDS = 120
+_SAVE_AFTER_SECONDS = 0.2
 
 
 class Reviews:
@@ -31,6 +33,7 @@ class Reviews:
         self.nursery: trio.Nursery | None = None
         """Set while the gateway runs."""
         self._running = 0
+        self._unsaved: list[tuple[int, int, records.Review]] = []
 
     def start(self, turn: Turn, lease: Lease | None = None) -> None:
         if not (self.nursery and (outcomes := turn.answered_by())):
@@ -63,23 +66,30 @@ class Reviews:
             turn.traced("learner", "", started)
         trace = turn.trace[before:]
         host.events.emit("system", "completed", "system:review", {"trace": trace}, turn.origin.session, turn.id)
-        if score and lease:
-            with contextlib.suppress(StoreError):
-                await host.store.run(records.set_score, lease.session, lease.turn, records.Review(score, trace))
         self._running -= 1
+        if score and lease:
+            self._unsaved.append((lease.session, lease.turn, records.Review(score, trace)))
+            if len(self._unsaved) == 1:
+                await trio.sleep(_SAVE_AFTER_SECONDS)
+                await self.save()
+
+    async def save(self) -> None:
+        """Scores are stored many at a time, since nothing but `/why` is waiting for them."""
+        if unsaved := self._unsaved:
+            self._unsaved = []
+            with contextlib.suppress(StoreError):
+                await self._host.store.run(records.set_scores, unsaved)
 
     async def _score(self, outcome: Outcome) -> Score | None:
         try:
-            with trio.fail_after(_SECONDS):
-                return structs.replace(await self._stages(outcome).scorer.score(outcome), by="")
+            return structs.replace(await within(_SECONDS, self._stages(outcome).scorer.score(outcome)), by="")
         except Exception:
             log.exception("the scorer %s failed", named(self._stages(outcome).scorer))
             return None
 
     async def _learn(self, outcome: Outcome, score: Score | None) -> None:
         try:
-            with trio.fail_after(_SECONDS):
-                await self._stages(outcome).learner.learn(outcome, score)
+            await within(_SECONDS, self._stages(outcome).learner.learn(outcome, score))
         except Exception:
             log.exception("the learner %s failed", named(self._stages(outcome).learner))
 

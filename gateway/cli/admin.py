@@ -5,6 +5,7 @@ import os
 from collections.abc import AsyncGenerator
 
 import msgspec
+import trio
 
 from sixgate.gateway.extend.host import Host
 from sixgate.gateway.extend.parts import AdminCommand
@@ -24,7 +25,12 @@ async def status(host: Host, args: argparse.Namespace) -> AsyncGenerator[str, No
     facts |= {"config": str(host.config.file), "store": health.store, "daemons": host.node.peers}
     facts |= {f"channel {name}": state for name, state in health.channels.items()}
     facts |= {f"model {name}": f"failing for {seconds:.0f} s" for name, seconds in host.engine.health.down().items()}
-    facts |= {"turns running": len(host.live), "inbox": depth.inbox, "outbox": depth.outbox}
+    facts |= {
+        "turns running": len(host.live),
+        "tasks": trio.lowlevel.current_statistics().tasks_living,
+        "inbox": depth.inbox,
+        "outbox": depth.outbox,
+    }
     facts["usd today"] = round(sum(row.usd for row in await host.spending.hourly(int(host.now()) // 3600 % 24 + 1)), 4)
     first, *rest = facts.items()
     yield msgspec.json.encode(facts).decode() if args.json else table([first[0], health.status], rest)

@@ -12,7 +12,7 @@ from sixgate.gateway.cli import logs
 from sixgate.gateway.cli.commands import COMMANDS
 from sixgate.gateway.cli.remote import run_admin
 from sixgate.gateway.config.files import read_table
-from sixgate.gateway.config.load import config_path, plugin_settings
+from sixgate.gateway.config.load import config_path, one_section
 from sixgate.gateway.config.settings import PluginSettings
 from sixgate.gateway.errors import ConfigError, SixgateError, ungrouped
 from sixgate.gateway.extend.parts import AdminCommand, CliCommand
@@ -44,7 +44,7 @@ def _registry(argv: Sequence[str] | None) -> Registry:
     early.add_argument("-c", "--config")
     try:
         path = config_path(early.parse_known_args(argv)[0].config)
-        return Registry(plugin_settings(read_table(path), path.absolute().parent, os.environ))
+        return Registry(one_section("plugins", read_table(path), path.absolute().parent, os.environ))
     except (ConfigError, argparse.ArgumentError) as error:
         if isinstance(error, PluginError):
             raise

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sixgate.gateway.config.load import Config, load_config
+from sixgate.gateway.config.load import data_dir_of, load_config
 from sixgate.gateway.control import ControlConnection, Disconnected, connect_to_daemon
 from sixgate.gateway.errors import SixgateError
 from sixgate.gateway.extend.host import Host
@@ -48,7 +48,7 @@ async def serve_admin(host: Host, commands: Mapping[str, AdminCommand], connecti
 
 async def run_admin(command: AdminCommand, args: Namespace) -> int:
     """For a `CliCommand` that has work of its own to do first, such as reading a file."""
-    async with _reached(load_config(args.config, starter=True), command) as connection:
+    async with _reached(args.config, command) as connection:
         await connection.send(_Request(command.name, {k: v for k, v in vars(args).items() if k != "run"}))
         while (line := await connection.receive(_Line)).text is not None:
             print(line.text.translate(_CONTROLS) if sys.stdout.isatty() else line.text, flush=command.needs_daemon)
@@ -58,16 +58,16 @@ async def run_admin(command: AdminCommand, args: Namespace) -> int:
 
 
 @asynccontextmanager
-async def _reached(config: Config, command: AdminCommand) -> AsyncIterator[ControlConnection]:
+async def _reached(config: str | None, command: AdminCommand) -> AsyncIterator[ControlConnection]:
     """If no daemon is running, this process opens the store for the one command."""
     from sixgate.gateway.daemon.gateway import Gateway
 
     async with AsyncExitStack() as stack:
-        connection = await connect_to_daemon(config.data_dir, ENDPOINT)
+        connection = await connect_to_daemon(data_dir := data_dir_of(config), ENDPOINT)
         if connection is None and not command.needs_daemon:
-            await stack.enter_async_context(Gateway(config).opened())
-            connection = await connect_to_daemon(config.data_dir, ENDPOINT)
+            await stack.enter_async_context(Gateway(load_config(config, starter=True)).opened())
+            connection = await connect_to_daemon(data_dir, ENDPOINT)
         if connection is None:
-            raise SixgateError(f"no daemon is running on {config.data_dir}; start one with `sixgate run`")
+            raise SixgateError(f"no daemon is running on {data_dir}; start one with `sixgate run`")
         async with connection:
             yield connection

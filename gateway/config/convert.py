@@ -4,6 +4,7 @@ msgspec converts each single value. Tables are walked here, because its errors l
 offer no fix.
 """
 
+import os
 import re
 import types
 from collections.abc import Mapping
@@ -40,7 +41,9 @@ class Converter:
             listed = value if isinstance(value, list | tuple) else [] if value is None else [value]
             return origin(self.convert(item, arguments[0], f"{key}[{index}]") for index, item in enumerate(listed))
         if base is Path:
-            return self._folder / Path(self.convert(value, str, key)).expanduser()
+            if "\0" in (written := self.convert(value, str, key)):
+                raise ConfigError("a path cannot hold a NUL character", key=key)
+            return self._folder / os.path.expanduser(written)  # noqa: PTH111 (which leaves an unknown ~name as it is)
         if base is str and type(value) is int:
             value = str(value)
         if origin is Literal and isinstance(value, str):

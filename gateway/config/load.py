@@ -73,18 +73,14 @@ class Config:
         self._table, self._plugins, self._starter = table, list(plugins), starter
         self._converter = Converter(self.folder)
         with self.blamed():
-            self.registry = Registry(plugin_settings(table, self.folder, self.environ), self._plugins)
+            self.registry = Registry(one_section("plugins", table, self.folder, self.environ), self._plugins)
             self._read(self._layered(table, starter))
         self.redact = Redactor({*self._converter.secrets, *kept.values()})
         """Blanks every secret setting out of a text."""
 
     @property
     def data_dir(self) -> Path:
-        if self.gateway.data_dir:
-            return self.gateway.data_dir
-        if state := self.environ.get("STATE_DIRECTORY"):
-            return Path(state.partition(":")[0])
-        return SYSTEM_DATA_DIR if self.folder == SYSTEM_CONFIG_DIR else platformdirs.user_data_path("sixgate")
+        return _data_dir(self.gateway, self.folder, self.environ)
 
     @property
     def sources(self) -> list[Path]:
@@ -185,12 +181,29 @@ class Config:
         return f"${variable}" if variable in self.environ else str(self.file or "config")
 
 
-def plugin_settings(table: Mapping[str, Any], folder: Path, environ: Mapping[str, str]) -> PluginSettings:
-    """Read ahead of the rest, which cannot be typed without the plugins."""
-    own = {"plugins": next((value for name, value in table.items() if str(name).lower() == "plugins"), None)}
-    written = files.with_overrides(files.expanded(own, environ), environ).get("plugins")
-    settings: PluginSettings = Converter(folder).convert(written, PluginSettings, "plugins")
-    return settings
+def one_section(name: str, table: Mapping[str, Any], folder: Path, environ: Mapping[str, str]) -> Any:
+    """Without the rest, which needs the plugins to be loaded and every secret to be set."""
+    own = {name: next((value for key, value in table.items() if str(key).lower() == name), None)}
+    written = files.with_overrides(files.expanded(own, environ), environ).get(name)
+    return Converter(folder).convert(written, _SECTIONS[name], name)
+
+
+def _data_dir(settings: GatewaySettings, folder: Path, environ: Mapping[str, str]) -> Path:
+    if settings.data_dir:
+        return settings.data_dir
+    if state := environ.get("STATE_DIRECTORY"):
+        return Path(state.partition(":")[0])
+    return SYSTEM_DATA_DIR if folder == SYSTEM_CONFIG_DIR else platformdirs.user_data_path("sixgate")
+
+
+def data_dir_of(given: str | Path | None) -> Path:
+    """Enough to reach a running daemon, from a shell that lacks its secrets."""
+    path = config_path(given).absolute()
+    try:
+        settings = one_section("gateway", files.read_table(path), path.parent, os.environ)
+    except ConfigError:
+        return load_config(given, starter=True).data_dir
+    return _data_dir(settings, path.parent, os.environ)
 
 
 def usual_path() -> Path:

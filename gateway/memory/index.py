@@ -8,7 +8,6 @@ import hashlib
 import heapq
 import math
 import secrets
-import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -116,7 +115,7 @@ def _reranked(
     rows = sql.execute(
         f"SELECT id, terms, ref, at, source, text FROM passages WHERE id IN ({marks(ids)}) ORDER BY id DESC", ids
     ).fetchall()
-    usual = statistics.fmean(row[1].count(" ") + 1 for row in rows) if rows else 1
+    usual = sum(row[1].count(" ") + 1 for row in rows) / (len(rows) or 1)
     matches = []
     for id, terms, *passage in rows:
         damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * (terms.count(" ") + 1) / usual)

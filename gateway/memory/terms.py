@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, Japanese, Chinese and Korean
-_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0dff])+)")
+_WORD = rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0dff])+)"  # slow to compile, so left until it is used
 _ACCENTS = re.compile(r"(?<=[a-z])[\u0300-\u036f]+")
 _LONGEST_WORD = 40
 _COMMON = """
@@ -34,7 +34,7 @@ def terms_of(text: str) -> list[str]:
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
     terms: list[str] = []
-    for run, word in _WORD.findall(text):
+    for run, word in re.findall(_WORD, text):
         if run:
             terms += [*run, *map("".join, pairwise(run))]
         elif word not in _STOP_WORDS:

@@ -65,7 +65,14 @@ class UnstoredJournal(Meter):
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        await self._last_write(run_plugin_writes, self._plugin_writes)
+        if self._owed or self._plugin_writes:
+            await self._last_write(run_plugin_writes, self._plugin_writes)
+
+    async def reserve(self, bid: Bid, limits: list[Limit]) -> Verdict:
+        if limits:
+            return await super().reserve(bid, limits)
+        self._owed.append((ledger.reserve, (bid, limits)))  # with nothing to check, it need not be waited for
+        return Verdict(bid.output_tokens, [])
 
     def recall(self, path: str, kind: type[T]) -> T | None:
         return None

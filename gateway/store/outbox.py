@@ -9,6 +9,8 @@ from sixgate.gateway.pipeline.models import Tally
 from sixgate.gateway.store.database import Sql
 from sixgate.gateway.store.nodes import ALIVE, UNHELD
 
+LAST = "SELECT coalesce(max(number), 0) FROM outbox WHERE session = ?1"
+
 
 class Reply(Struct, frozen=True, omit_defaults=True):
     text: str
@@ -48,9 +50,14 @@ class NotHeld(SixgateError):
     """Another node has taken the reply over."""
 
 
-def add(sql: Sql, session: int, reply: Reply, parts_sent: int = 0, *, node: str = "") -> Delivery | None:
-    """Call this with the session's row locked. If nothing else is waiting, `node` is handed the reply at once."""
-    [(number,)] = sql.execute("SELECT coalesce(max(number), 0) + 1 FROM outbox WHERE session = ?", (session,))
+def add(sql: Sql, session: int, reply: Reply, parts_sent: int = 0) -> None:
+    """Call this with the session's row locked."""
+    add_after(sql, sql.execute(LAST, (session,)).fetchone()[0], session, reply, parts_sent, "")
+
+
+def add_after(sql: Sql, last: int, session: int, reply: Reply, parts_sent: int, node: str) -> Delivery | None:
+    """If nothing else is waiting, `node` is handed the reply at once."""
+    number = last + 1
     holder = node if number == 1 else ""
     sql.execute(
         "INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", (session, number, parts_sent, msgspec.json.encode(reply), holder)
@@ -100,8 +107,14 @@ def waiting(sql: Sql, channel: str) -> list[tuple[int, SessionKey]]:
 
 
 def _remove(sql: Sql, delivery: Delivery) -> bool:
-    _change(sql, "DELETE FROM outbox", delivery)
-    return bool(sql.execute("SELECT 1 FROM outbox WHERE session = ? LIMIT 1", (delivery.session,)).fetchall())
+    removed = sql.execute(
+        """DELETE FROM outbox WHERE session = ?1 AND number = ?2 AND holder = ?3
+        RETURNING EXISTS (SELECT 1 FROM outbox AS later WHERE later.session = ?1 AND later.number > ?2)""",
+        (delivery.session, delivery.number, delivery.holder),
+    ).fetchall()
+    if not removed:
+        raise NotHeld
+    return bool(removed[0][0])
 
 
 def _change(sql: Sql, statement: str, delivery: Delivery, *values: object) -> None:

@@ -3,8 +3,9 @@
 import re
 import secrets
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing, suppress
+from queue import Empty
 from typing import Any
 
 import msgspec
@@ -23,6 +24,57 @@ _TRIES = 5
 _DOUBT_SECONDS = 20
 # A daemon's threads cannot be cancelled, so these bound how long a dead network can hold one.
 _LIMITS = {"connect_timeout": "5", "tcp_user_timeout": "15000", "keepalives_idle": "10", "keepalives_interval": "2"}
+
+
+_BEGIN = b"BEGIN; SELECT txid_current()"
+
+
+class _Worker:
+    """One connection, which is made again when it has broken."""
+
+    def __init__(self, connect: Callable[[], PgSql], committed: Callable[[int], bool]) -> None:
+        self._connect, self._committed = connect, committed
+        self._sql: PgSql | None = None
+        self._begun: list[Any] = []
+
+    def perform(self, write: Write, *, then_begin: bool) -> None:
+        """With more to do, one round trip ends this transaction and begins the next."""
+        for attempt in range(_TRIES):
+            write.error, was_open = None, self._sql is not None
+            try:
+                write.result = self._transaction(write, then_begin)
+            except Contended:
+                write.error = StoreError("the store is too contended")
+                continue
+            except psycopg.OperationalError as error:
+                write.error = StoreError(f"the store cannot write: {_one_line(error)}")
+                self.close()
+                if was_open and not attempt:  # the server may only have been restarted since its last use
+                    continue
+            except Exception as error:
+                write.error = error
+            return
+
+    def close(self) -> None:
+        if self._sql:
+            self._sql.connection.close()
+        self._sql, self._begun = None, []
+
+    def _transaction(self, write: Write, then_begin: bool) -> object:
+        sql = self._sql = self._sql or self._connect()
+        [(transaction,)], self._begun = self._begun or sql.script(_BEGIN), []
+        try:
+            result = write.operation(sql, *write.args)
+        except Exception:
+            sql.script(b"ROLLBACK")
+            raise
+        try:
+            self._begun = sql.script(b"COMMIT; " + _BEGIN if then_begin else b"COMMIT")
+        except psycopg.OperationalError:
+            self.close()
+            if not self._committed(transaction):
+                raise
+        return result
 
 
 class PostgresDatabase(ThreadedDatabase):
@@ -68,43 +120,20 @@ class PostgresDatabase(ThreadedDatabase):
         return sql
 
     def _work(self) -> None:
-        sql = None
-        while write := self._queue.get():
-            for attempt in range(_TRIES):
-                write.error, was_open = None, sql is not None
-                try:
-                    sql = sql or self._connect()
-                    write.result = self._transaction(sql, write)
-                except Contended:
-                    write.error = StoreError("the store is too contended")
-                    continue
-                except psycopg.OperationalError as error:
-                    write.error = StoreError(f"the store cannot write: {_one_line(error)}")
-                    if sql:
-                        sql.connection.close()
-                    sql = None
-                    if was_open and not attempt:  # the server may only have been restarted since its last use
-                        continue
-                except Exception as error:
-                    write.error = error
-                break
-            self._done([write])
-        if sql:
-            sql.connection.close()
-
-    def _transaction(self, sql: PgSql, write: Write) -> object:
-        [(transaction,)] = sql.script(b"BEGIN; SELECT txid_current()")
-        try:
-            result = write.operation(sql, *write.args)
-        except Exception:
-            sql.script(b"ROLLBACK")
-            raise
-        try:
-            sql.script(b"COMMIT")
-        except psycopg.OperationalError:
-            if not self._committed(transaction):
-                raise
-        return result
+        worker = _Worker(self._connect, self._committed)
+        write = self._queue.get()
+        while write:
+            try:
+                following = self._queue.get_nowait()
+            except Empty:
+                worker.perform(write, then_begin=False)
+                self._done([write])
+                write = self._queue.get()
+            else:
+                worker.perform(write, then_begin=following is not None)
+                self._done([write])
+                write = following
+        worker.close()
 
     def _committed(self, transaction: int) -> bool:
         """The connection broke during a commit. Without knowing its end, trying again could do the work twice."""

@@ -34,8 +34,11 @@ def add(sql: Sql, session: int, seq: int, sender: str, at: float, exchange: int 
     )
 
 
-def set_score(sql: Sql, session: int, seq: int, score: Review) -> None:
-    sql.execute("UPDATE turns SET score = ? WHERE session = ? AND seq = ?", (msgspec.json.encode(score), session, seq))
+def set_scores(sql: Sql, reviews: Sequence[tuple[int, int, Review]]) -> None:
+    for session, seq, review in reviews:
+        sql.execute(
+            "UPDATE turns SET score = ? WHERE session = ? AND seq = ?", (msgspec.json.encode(review), session, seq)
+        )
 
 
 def find_latest(sql: Sql, session: int, sender: str | None, shown_as: str) -> Found | None:

@@ -197,5 +197,8 @@ def finish(sql: Sql, lease: Lease, ending: Ending, has_steps: bool) -> Finished:
         sql.execute("DELETE FROM steps WHERE session = ?", (session,))
         sql.execute("DELETE FROM approvals WHERE session = ?", (session,))
     run_plugin_writes(sql, ending.plugin_writes)
-    more = sql.execute("SELECT 1 FROM inbox WHERE session = ? AND kind != 'immediate' LIMIT 1", (session,)).fetchall()
-    return Finished(outbox.add(sql, session, ending.reply, node=lease.node) if ending.reply else None, bool(more))
+    [(more, last)] = sql.execute(
+        f"SELECT EXISTS (SELECT 1 FROM inbox WHERE session = ?1 AND kind != 'immediate'), ({outbox.LAST})", (session,)
+    )
+    delivery = outbox.add_after(sql, last, session, ending.reply, 0, lease.node) if ending.reply else None
+    return Finished(delivery, bool(more))

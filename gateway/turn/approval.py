@@ -3,9 +3,8 @@
 import json
 import logging
 
-import trio
-
 from sixgate.gateway.extend.parts import Ruling
+from sixgate.gateway.timing import within
 from sixgate.gateway.tools.tool import JsonObject, Tool, ToolError
 from sixgate.gateway.turn.engine import STAGE_SECONDS, Engine
 from sixgate.gateway.turn.state import Turn
@@ -30,8 +29,7 @@ async def _strictest(engine: Engine, turn: Turn, tool: Tool, arguments: JsonObje
         strictest = Ruling("ask", f"a result of `{turn.suspect_results[0]}` looked like a prompt injection")
     for approver in (*engine.approvers, *turn.agent.approvers):
         try:
-            with trio.fail_after(getattr(approver, "seconds", STAGE_SECONDS)):
-                ruling = await approver.review(tool, arguments, turn)
+            ruling = await within(getattr(approver, "seconds", STAGE_SECONDS), approver.review(tool, arguments, turn))
             if ruling and _STRICTNESS[ruling.decision] > _STRICTNESS[strictest.decision]:
                 strictest = ruling
         except Exception:

@@ -1,9 +1,9 @@
 """Fitting a turn into a model's window."""
 
+import functools
 import logging
 from collections.abc import Sequence
 
-import trio
 from msgspec import structs
 
 from sixgate.gateway.errors import ModelError, Refused
@@ -11,6 +11,7 @@ from sixgate.gateway.history import Message, message_tokens, well_formed
 from sixgate.gateway.pipeline.models import Model, Usage
 from sixgate.gateway.pipeline.values import ModelRequest, Room
 from sixgate.gateway.text import estimate_tokens
+from sixgate.gateway.timing import within
 from sixgate.gateway.tools.tool import Tool
 from sixgate.gateway.turn.engine import Engine, decided, named
 from sixgate.gateway.turn.state import Turn
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _STRATEGY_SECONDS = 300  # it may call a model to summarise
 _LEAST_PROMPT = 4000
+_MOST_FOR_TOOLS = 0.75  # of the prompt
 # Under this size, a provider's own template outweighs the text and says little about the estimate.
 _TELLING_PROMPT = 500
 
@@ -36,11 +38,11 @@ async def assemble(
     # A prompt as large as the hourly allowance could never be paid for, so history is trimmed well before that.
     hourly = min(rights.tokens_per_hour, agent.tokens_per_hour, engine.budget.tokens_per_hour)
     window = (model.context_tokens - output) / turn.conversation.token_ratio
-    room = (
-        int(min(window, rights.context_tokens, agent.context_tokens or window, max(hourly / 2, _LEAST_PROMPT)))
-        - tool_tokens
-    )
-
+    room = int(min(window, rights.context_tokens, agent.context_tokens or window, max(hourly / 2, _LEAST_PROMPT)))
+    if tool_tokens > room * _MOST_FOR_TOOLS:
+        _say_once(model.id, turn.agent.name)
+        tools, tool_tokens = (), 0
+    room -= tool_tokens
     await _compact(
         engine, turn, Room(model, room - sum(map(estimate_tokens, turn.instructions)) - message_tokens(turn.messages))
     )
@@ -67,6 +69,11 @@ async def assemble(
     return request, tokens
 
 
+@functools.lru_cache(maxsize=256)
+def _say_once(model: str, agent: str) -> None:
+    log.warning("%s answers without tools, which leave no room in its window; narrow `agents.%s.tools`", model, agent)
+
+
 async def _compact(engine: Engine, turn: Turn, room: Room) -> None:
     # A delegate's conversation is a copy, not worth paying to compact. With no room at all the turn is about to be
     # refused or to have its results shortened, which must not cost the conversation.
@@ -74,8 +81,7 @@ async def _compact(engine: Engine, turn: Turn, room: Room) -> None:
         return
     strategy = engine.strategies.get(turn.conversation.choices.get("strategy", ""), turn.agent.strategy)
     try:
-        with trio.fail_after(_STRATEGY_SECONDS):
-            await strategy.compact(turn, room)
+        await within(_STRATEGY_SECONDS, strategy.compact(turn, room))
     except Exception:
         log.exception("the context strategy %s failed, so the assembler trims", named(strategy))
 

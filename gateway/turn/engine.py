@@ -14,6 +14,7 @@ from sixgate.gateway.pipeline.health import Health
 from sixgate.gateway.pipeline.models import Catalog
 from sixgate.gateway.pipeline.profile import Provider
 from sixgate.gateway.pipeline.stages import ContextStrategy
+from sixgate.gateway.timing import within
 
 T = TypeVar("T")
 
@@ -27,13 +28,13 @@ class StageFailed(SixgateError):
 
 async def decided(role: str, stage: object, work: Awaitable[T]) -> T:
     try:
-        with trio.move_on_after(STAGE_SECONDS):
-            return await work
+        return await within(STAGE_SECONDS, work)
     except SixgateError:
         raise
+    except trio.TooSlowError:
+        raise StageFailed(f"the {role} {named(stage)} did not decide within {STAGE_SECONDS} seconds") from None
     except Exception as error:
         raise StageFailed(f"the {role} {named(stage)} raised {error!r}") from error
-    raise StageFailed(f"the {role} {named(stage)} did not decide within {STAGE_SECONDS} seconds")
 
 
 def named(part: object) -> str:

@@ -5,7 +5,6 @@ import itertools
 import logging
 import time
 
-import trio
 from msgspec import structs
 
 from sixgate.gateway.errors import Refused
@@ -13,6 +12,7 @@ from sixgate.gateway.extend.parts import Delegate
 from sixgate.gateway.history import AssistantMessage, UserMessage
 from sixgate.gateway.pipeline.profile import Profile
 from sixgate.gateway.pipeline.values import Classification, Completion
+from sixgate.gateway.timing import within
 from sixgate.gateway.turn.ask import Asker
 from sixgate.gateway.turn.engine import STAGE_SECONDS, Engine, named
 from sixgate.gateway.turn.state import Turn
@@ -79,8 +79,7 @@ async def _prepare(engine: Engine, turn: Turn) -> None:
     """Classify the turn and gather its context. A plugin that fails here costs only its own part."""
     started = time.perf_counter()
     try:
-        with trio.fail_after(STAGE_SECONDS):
-            classification = await turn.agent.classifier.classify(turn)
+        classification = await within(STAGE_SECONDS, turn.agent.classifier.classify(turn))
         turn.classification = Classification(classification.task, classification.difficulty)
     except Exception:
         log.exception("the classifier %s failed", named(turn.agent.classifier))
@@ -88,9 +87,8 @@ async def _prepare(engine: Engine, turn: Turn) -> None:
     instructions, notes = [turn.agent.prompt, turn.origin.system], turn.notes
     for source in engine.context:
         try:
-            with trio.fail_after(STAGE_SECONDS):
-                instructions.append((await source.instructions(turn)).strip())
-                notes.append((await source.notes(turn)).strip())
+            instructions.append((await within(STAGE_SECONDS, source.instructions(turn))).strip())
+            notes.append((await within(STAGE_SECONDS, source.notes(turn))).strip())
         except Exception:
             log.exception("the context source %s failed", named(source))
     turn.instructions = list(filter(None, instructions))
@@ -102,8 +100,7 @@ async def _hand_over(engine: Engine, turn: Turn, tools: ToolRunner) -> str | Non
     """The answer of whoever the first matching delegation rule names. A delegate answers for itself."""
     for rule in () if turn.callers or turn.resumed_with else engine.delegation_rules:
         try:
-            with trio.fail_after(STAGE_SECONDS):
-                call = await rule.hand_over(turn)
+            call = await within(STAGE_SECONDS, rule.hand_over(turn))
         except Exception:
             log.exception("the delegation rule %s failed", named(rule))
             continue

@@ -3,7 +3,7 @@
 import re
 
 # Chinese, Japanese and Thai have no spaces, and two of their characters say about as much as a word.
-_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{1,2}|[^\W\u0e00-\u0e7f\u3040-\u9fff]+|[^\w\s]")
+_WORD = r"[\u0e00-\u0e7f\u3040-\u9fff]{1,2}|[^\W\u0e00-\u0e7f\u3040-\u9fff]+|[^\w\s]"
 _ASCII_WORD = re.compile(r"\w+|[^\w\s]", re.ASCII)
 _HEAD, _TAIL = 1200, 600
 
@@ -15,4 +15,4 @@ def sample(text: str) -> str:
 
 def words_of(sampled: str) -> list[str]:
     """Each mark of punctuation is one too."""
-    return (_ASCII_WORD if sampled.isascii() else _WORD).findall(sampled)
+    return _ASCII_WORD.findall(sampled) if sampled.isascii() else re.findall(_WORD, sampled)

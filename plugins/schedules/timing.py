@@ -3,10 +3,8 @@
 import difflib
 import itertools
 import re
-import zoneinfo
-from datetime import datetime
+from datetime import datetime, tzinfo
 from itertools import pairwise
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from sixgate.gateway import Refused
 
@@ -15,13 +13,15 @@ _DELAY = re.compile(r"(?:in )?((?:[0-9]{1,6} ?[smhdw][a-z]* ?)+)")
 SHORTEST_INTERVAL = 300
 
 
-def zone_of(name: str) -> ZoneInfo:
+def zone_of(name: str) -> tzinfo:
+    import zoneinfo
+
     try:
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return zoneinfo.ZoneInfo(name)
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
         known = zoneinfo.available_timezones()
         if same := [each for each in known if each.lower() == name.lower()]:
-            return ZoneInfo(same[0])
+            return zoneinfo.ZoneInfo(same[0])
         close = difflib.get_close_matches(name, known, n=1) or ["Europe/Madrid"]
         raise Refused(f"There is no time zone `{name}`; write one such as `{close[0]}`.") from None
 

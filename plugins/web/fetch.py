@@ -6,12 +6,11 @@ from urllib.parse import urljoin
 
 import trio
 
-from sixgate.gateway import Allowed, Fetched, Http, HttpRequest, ToolError, Turn, document_text
+from sixgate.gateway import Allowed, Fetched, Http, HttpRequest, ToolError, Turn, document_text, parsed_apart
 from sixgate.plugins.web.guard import public_address
 
 _MOST_REDIRECTS = 5
 _MAX_BYTES = 5 * 2**20
-_MOST_TAGS = 60_000  # the time that an HTML parser takes can grow with the square of the nesting
 _PAGE = 12_000  # characters
 _NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "iframe", "nav", "footer", "select"]
 _BLOCKS = "p, div, br, li, tr, pre, blockquote, section, article, dt, dd, title, h1, h2, h3, h4, h5, h6"
@@ -52,7 +51,7 @@ def _readable(response: Fetched, url: str, limit: int) -> str:
     header = email.message.Message()
     header["content-type"] = response.headers.get("content-type", "")
     if "html" in header.get_content_subtype():
-        return _page_text(response.body.decode(header.get_content_charset("utf-8"), "replace"), url)
+        return parsed_apart(_page_text, response.body.decode(header.get_content_charset("utf-8"), "replace"), url)
     if charset := header.get_content_charset():
         return response.body.decode(charset, "replace")
     return document_text(response.body, limit=limit)
@@ -61,7 +60,7 @@ def _readable(response: Fetched, url: str, limit: int) -> str:
 def _page_text(html: str, url: str) -> str:
     from selectolax.lexbor import LexborHTMLParser
 
-    page = LexborHTMLParser("<".join(html.split("<", _MOST_TAGS)[:_MOST_TAGS]))
+    page = LexborHTMLParser(html)
     page.strip_tags(_NOT_CONTENT, recursive=True)
     for link in page.css("a[href]"):
         with suppress(ValueError):

@@ -37,7 +37,7 @@ def test_the_console():
         page.on("request", lambda request: request.url.startswith(base) or problems.append(request.url))
         await page.goto(f"{base}/console/")
         await expect(page.get_by_role("heading", name="Log in")).to_be_visible()
-        link = (await asyncio.to_thread(sixgate, "console", home=stage.home, RIG_KEY="k")).stdout.strip()
+        link = (await asyncio.to_thread(sixgate, "console", home=stage.home)).stdout.strip()
         await page.goto(link)
         await expect(page.get_by_text("telegram ok")).to_be_visible()
 

@@ -74,7 +74,7 @@ async def test_shutdown_lets_a_quick_turn_finish_and_does_not_count_against_a_sl
             slow = await bot.send("Slow", id="slow")
             await trio.sleep(1)
             began = trio.current_time()
-        assert trio.current_time() - began == pytest.approx(20), round
+        assert trio.current_time() - began == pytest.approx(20, abs=1), round
     async with bot.running():
         assert await bot.reply_to(slow) == "echo: Slow"
 

@@ -207,3 +207,10 @@ def test_any_history_is_repaired_and_keeps_what_users_wrote(messages):
             waiting = {call.id for call in getattr(message, "calls", ())}
     assert not waiting
     assert repaired.count(UserMessage("text")) == messages.count(UserMessage("text"))
+
+
+async def test_a_window_too_small_for_the_tools_still_answers(bot, autojump_clock, caplog):
+    bot.config = "providers.test.context_tokens = 600"
+    async with bot.running():
+        assert await bot.ask("Hi") == "echo: Hi"
+    assert (bot.model.requests[0].tools, "without tools" in caplog.text) == ((), True)

@@ -61,7 +61,7 @@ async def test_a_job_may_stay_silent_pauses_when_it_keeps_failing_and_resumes(bo
     bot.model.will("NO_REPLY", *[ModelError("auth", "401")] * 3)
     async with bot.running():
         await trio.sleep(24.5 * HOUR)
-        assert (len(bot.model.requests), len(bot.channel.sent)) == (4, 4)
+        assert (len(bot.model.requests), len(bot.channel.texts("ann"))) == (4, 4)
         assert "paused it" in bot.channel.texts("ann")[-1]
         assert "no schedule 1" in await bot.ask("/schedules resume 1", "bob")
     async with bot.running():

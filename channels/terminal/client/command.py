@@ -10,9 +10,9 @@ import trio
 
 from sixgate.channels.terminal.client.link import LONGEST_MESSAGE, Link
 from sixgate.channels.terminal.client.once import ask_once
+from sixgate.channels.terminal.wire import HISTORY_FILE
 from sixgate.gateway import SixgateError, load_config
 
-HISTORY_FILE = "chat_history"
 _SESSION_NAME = re.compile(r"\w[\w.-]{0,63}")
 
 

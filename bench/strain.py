@@ -1,0 +1,143 @@
+"""Loads that are large or long: `python -m bench.strain trickle|backlog|soak|stored`."""
+
+import asyncio
+import json
+import random
+import resource
+import shutil
+import sqlite3
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+
+from aiohttp import web
+
+from bench.stage import Stage, staged
+from bench.standins.model import chunk, error, open_tickets
+from bench.standins.telegram import Refusal
+
+EXE = str(Path(sys.executable).with_name("sixgate"))
+COPIES = [
+    (
+        100_000,
+        """INSERT INTO sessions (channel, chat, thread, owner, active_at, indexed)
+        SELECT channel, i, '', i, active_at - i, 1e9 FROM n, sessions""",
+    ),
+    (500_000, "INSERT INTO exchanges SELECT i, 2 + i % 100000, sender, at, tokens, messages FROM n, exchanges"),
+    (500_000, "INSERT INTO turns SELECT 2 + i % 100000, i, sender, at, i, ' ', score, record FROM n, turns"),
+]
+
+
+async def trickle(stage: Stage) -> dict[str, float]:
+    """500 chats, each sent 200 tokens one at a time over 10 s, with previews."""
+
+    async def slowly(request, body):
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(request)
+        for word in [*["word "] * 199, f"a{open_tickets(body['messages'])[0]}z"]:
+            await response.write(f"data: {json.dumps(chunk({'content': word}))}\n\n".encode())
+            await asyncio.sleep(0.05)
+        await response.write(f"data: {json.dumps(chunk({}, 'stop'))}\n\ndata: [DONE]\n\n".encode())
+        return response
+
+    await stage.ready()
+    stage.model.script, cpu, began = slowly, stage.usage()[0], time.monotonic()
+    answered = await asyncio.gather(*(stage.answered(stage.send(2000 + user), 120) for user in range(500)))
+    used, memory = stage.usage()
+    return {
+        "answered": sum(answered),
+        "seconds": time.monotonic() - began,
+        "cpu_us_per_token": (used - cpu) * 10,
+        "rss_mb": memory,
+    }
+
+
+async def backlog(stage: Stage) -> dict[str, float]:
+    """50,000 messages from 25,000 chats are in the store at the start."""
+
+    async def hang(request, body):
+        await asyncio.Event().wait()
+
+    stage.model.script = hang
+    tickets = [stage.send(2000 + number % 25_000) for number in range(50_000)]
+    await stage.ready()
+    while stage.telegram.unconfirmed:
+        await asyncio.sleep(0.1)
+    stage.kill()
+    stage.model.script, began, peak = None, time.monotonic(), 0.0
+    start = await stage.ready()
+    for number, ticket in enumerate(tickets):
+        assert await stage.answered(ticket, 300)
+        peak = max(peak, stage.usage()[1]) if number % 500 == 0 else peak
+    return {"start_s": start, "seconds": time.monotonic() - began, "peak_rss_mb": peak}
+
+
+async def soak(stage: Stage) -> dict[str, list[float]]:
+    """100,000 turns in 500 chats. One model call and one send in a hundred fail. Figures at each fifth of the way."""
+    chance = random.Random(1)
+
+    async def flaky_model(request, body):
+        return error(503, "overloaded") if chance.random() < 0.01 else None
+
+    def flaky_platform(method, params):
+        if method == "sendMessage" and chance.random() < 0.01:
+            raise Refusal(502, "Bad Gateway")
+
+    async def chat(user: int) -> None:
+        for _ in range(40):
+            await stage.answered(stage.send(user), 10)
+
+    stage.configure("permissions.levels.user.context_tokens = 2500")
+    stage.model.script, stage.telegram.fault = flaky_model, flaky_platform
+    await stage.ready()
+    figures = defaultdict(list)
+    for _ in range(5):
+        await asyncio.gather(*map(chat, range(2000, 2500)))
+        await asyncio.sleep(20)  # for idle connections to close
+        status = await asyncio.to_thread(
+            subprocess.check_output, [EXE, "status", "--json", "-c", stage.home / "config.toml"]
+        )
+        figures["rss_mb"].append(round(stage.usage()[1]))
+        figures["tasks"].append(json.loads(status)["tasks"])
+        figures["descriptors"].append(stage.tree()[0].num_fds())
+        figures["wal_mb"].append(round((stage.home / "data/sixgate.db-wal").stat().st_size / 2**20, 1))
+    return figures
+
+
+async def stored(stage: Stage) -> dict[str, float]:
+    """A store of a million messages in 100,000 sessions: the start, a turn, and each of the console's pages."""
+    await stage.ready()
+    await stage.ask(1)
+    stage.kill()
+    with closing(sqlite3.connect(stage.home / "data/sixgate.db")) as store, store:
+        numbers = "WITH n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i <= ?)"
+        for count, copying in COPIES:
+            store.execute(f"{numbers} {copying}", [count])
+    figures = {"start_s": await stage.ready(), "turn_ms": await stage.ask(5) * 1000}
+    link = subprocess.check_output([EXE, "console", "-c", stage.home / "config.toml"], text=True).strip()
+    from playwright.async_api import async_playwright
+
+    async with async_playwright() as playwright:
+        page = await (await playwright.chromium.launch(executable_path=shutil.which("chromium"))).new_page()
+        await page.goto(link)
+        await page.wait_for_selector("h1")
+        for name in ("overview", "chat", "turns", "sessions", "session/7", "pending", "setup"):
+            await page.goto("about:blank")
+            await page.goto(f"{link.partition('#')[0]}#{name}", wait_until="commit")
+            await page.wait_for_selector("h1")
+            figures[f"{name}_ms"] = await page.evaluate("performance.now()")
+    return figures
+
+
+async def main(name: str) -> None:
+    async with staged("sixgate", EXE) as stage:
+        figures = await {trial.__name__: trial for trial in (trickle, backlog, soak, stored)}[name](stage)
+    print(json.dumps({"trial": name} | {k: round(v, 2) if isinstance(v, float) else v for k, v in figures.items()}))
+
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    asyncio.run(main(sys.argv[1]))

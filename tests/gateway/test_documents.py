@@ -1,0 +1,37 @@
+import io
+
+import pytest
+
+from sixgate.gateway import Unreadable, document_text, documents
+from sixgate.plugins.web.fetch import _page_text
+
+
+def pdf(text):
+    import pypdf
+    from pypdf.generic import DictionaryObject, NameObject, StreamObject
+
+    def table(**entries):
+        return DictionaryObject(
+            {NameObject(f"/{k}"): NameObject(v) if isinstance(v, str) else v for k, v in entries.items()}
+        )
+
+    writer, content, file = pypdf.PdfWriter(), StreamObject(), io.BytesIO()
+    content.set_data(f"BT /F 9 Tf ({text}) Tj ET".encode())
+    font = table(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
+    writer.add_blank_page(99, 99).update(
+        table(Contents=writer._add_object(content), Resources=table(Font=table(F=font)))
+    )
+    writer.write(file)
+    return file.getvalue()
+
+
+def test_a_pdf_gives_its_text_or_the_reason_why_not():
+    assert document_text(pdf("Refunds take 14 days"), limit=12) == "Refunds take"
+    with pytest.raises(Unreadable, match="no text"):
+        document_text(pdf(""), limit=12)
+
+
+def test_a_page_that_would_keep_its_parser_busy_is_given_up(monkeypatch):
+    monkeypatch.setattr(documents, "PARSE_SECONDS", 1)
+    with pytest.raises(Unreadable, match="too long"):
+        documents.parsed_apart(_page_text, f"<p {' '.join(f'a{n}' for n in range(600_000))}>", "")

@@ -96,7 +96,7 @@ async def soak(stage: Stage) -> dict[str, list[float]]:
     figures = defaultdict(list)
     for _ in range(5):
         await asyncio.gather(*map(chat, range(2000, 2500)))
-        await asyncio.sleep(20)  # for idle connections to close
+        await asyncio.sleep(35)  # for idle connections to close
         status = await asyncio.to_thread(
             subprocess.check_output, [EXE, "status", "--json", "-c", stage.home / "config.toml"]
         )

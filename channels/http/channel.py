@@ -28,8 +28,8 @@ class HttpChannel(Channel[str]):
     async def listen(self, inbox: Inbox) -> None:
         inbox.alive()
         while True:
-            await trio.sleep(_PRUNE_SECONDS)
             await self._mail.prune()
+            await trio.sleep(_PRUNE_SECONDS)
 
     def split(self, reply: Outgoing) -> list[str]:
         return [reply.text]

@@ -62,9 +62,8 @@ class Answering:
                     reply = await self._reply(stop_earlier)
             finished = await self._journal.finish(self._ending(self._in_place_of_preview(reply)))
         except BaseException as error:
-            await self._journal.release(
-                at_fault=isinstance(error, Exception)
-            )  # unlike a shutdown, that counts as a crash
+            # Unlike a shutdown, an error counts as a crash.
+            await self._journal.release(at_fault=isinstance(error, Exception))
             raise
         if self._turn:
             self._shared.host.reviews.start(self._turn, self.lease)

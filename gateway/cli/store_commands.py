@@ -39,7 +39,8 @@ async def backup(args: argparse.Namespace) -> int:
         with draft.open("rb") as written:
             os.fsync(written.fileno())
         draft.replace(args.file)
-    print(f"Wrote {args.file}.")
+    held = f"the store and {data_dir / _WORKSPACES}" if (data_dir / _WORKSPACES).exists() else "the store and no files"
+    print(f"Wrote {args.file}, with {held}.")
     return 0
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sixgate.gateway.extend.host import Host
 
 _PRUNE_SECONDS = 3600
+_FIRST_PRUNE_SECONDS = 60  # sooner, or a daemon that is reloaded every hour would never prune
 _LONGEST_CALL_HOURS = 2
 _WAIT_FOR_TURN_SECONDS = 60
 _SCRUB_PAUSE = 100  # times as long as the last one took, since a scrub holds up every write
@@ -100,8 +101,8 @@ class Sessions:
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()
         store, keep = self._store, self._host.config.retention
+        await trio.sleep(_FIRST_PRUNE_SECONDS)
         while True:
-            await trio.sleep(_PRUNE_SECONDS)
             now = self._host.now()
             history, audit = (max(now - days * 86400, 0) for days in (keep.history_days, keep.audit_days))
             await store.persist(inbox.prune, now)
@@ -111,6 +112,7 @@ class Sessions:
             for session in await store.persist(erasure.sessions_with_expired, history) if history else ():
                 await store.persist(erasure.expire_history, session, history)
             await self.scrub(at_once=True)
+            await trio.sleep(_PRUNE_SECONDS)
 
 
 def _listed(sql: Sql, owner: str, id: int, limit: int) -> list[StoredSession]:

@@ -83,9 +83,8 @@ class PostgresDatabase(ThreadedDatabase):
     def __init__(self, settings: StoreSettings, redact: Redactor) -> None:
         super().__init__()
         self._options: dict[str, Any] = {"port": "not read"}
-        with suppress(
-            psycopg.ProgrammingError, ValueError
-        ):  # its text quotes the URL, as would an error about a misread host
+        # The error's text quotes the URL, as would one about a misread host.
+        with suppress(psycopg.ProgrammingError, ValueError):
             self._options = _LIMITS | conninfo_to_dict(settings.url or "") | {"client_encoding": "utf8"}
         if "@" in self._options.get("host", "")[1:] or not re.fullmatch("[0-9,]*", self._options.get("port", "")):
             raise ConfigError("not a valid PostgreSQL URL; write any @, / or % in the password as %40, %2F or %25")

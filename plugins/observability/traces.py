@@ -1,15 +1,40 @@
 """OpenTelemetry spans in the GenAI conventions. They hold no message's text."""
 
+import logging
+from collections.abc import Sequence
+from functools import partial
+
 import trio
 from opentelemetry import trace
-from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
 
-from sixgate.gateway import Event, Host, Usage
+from sixgate.gateway import Event, Host, Http, HttpError, HttpRequest, Usage
+
+log = logging.getLogger(__name__)
 
 _OPERATIONS = {"agent": "invoke_agent", "llm_request": "chat", "tool": "execute_tool", "workflow": "invoke_workflow"}
+
+
+class _Exporter(SpanExporter):
+    """The SDK's own would go around `[network]`, and add headers from the environment. Called on the SDK's thread."""
+
+    def __init__(self, http: Http, url: str, headers: dict[str, str]) -> None:
+        self._http, self._url, self._headers = http, url, headers | {"Content-Type": "application/x-protobuf"}
+        self._token = trio.lowlevel.current_trio_token()
+
+    def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
+        request = HttpRequest("POST", self._url, self._headers, encode_spans(spans).SerializeToString())
+        try:
+            answer = trio.from_thread.run(partial(self._http.fetch, request, seconds=5), trio_token=self._token)
+            if answer.status >= 300:
+                raise HttpError(f"the collector answered {answer.status}")
+        except HttpError as error:
+            log.warning("%d spans were dropped: %s", len(spans), error)
+            return SpanExportResult.FAILURE
+        return SpanExportResult.SUCCESS
 
 
 class Traces:
@@ -20,7 +45,7 @@ class Traces:
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
         provider = TracerProvider(resource=Resource({"service.name": "sixgate"}), shutdown_on_exit=False)
-        provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(self._url, headers=self._headers, timeout=5)))
+        provider.add_span_processor(BatchSpanProcessor(_Exporter(self._host.http, self._url, self._headers)))
         self._tracer = provider.get_tracer("sixgate")
         try:
             with self._host.events.calling(self._record):

@@ -150,3 +150,14 @@ async def test_retention_erases_old_history_but_not_pins(bot, autojump_clock):
         await bot.ask("Hi")
     assert [message.text for message in bot.model.requests[-1].messages] == ["Heron", "Noted.", "Hi"]
     assert not any("pelican" in line.lower() or b"Pelican".hex() in line.lower() for line in bot.store.sql.iterdump())
+
+
+async def test_retention_holds_in_a_daemon_that_is_reloaded_every_few_minutes(bot, autojump_clock):
+    bot.config = "retention.history_days = 0.01"
+    async with bot.running():
+        await bot.ask("Pelican")
+        for _ in range(3):
+            await trio.sleep(600)
+            await bot.reload()
+        await bot.ask("Hi")
+    assert [message.text for message in bot.model.requests[-1].messages] == ["Hi"]

@@ -155,7 +155,7 @@ def test_completion_knows_the_commands(tmp_path):
     assert sixgate("-n", stdin=script, home=tmp_path, program="bash").returncode == 0
 
 
-def test_traces_follow_the_genai_conventions():
+def test_traces_follow_the_genai_conventions_and_go_through_the_proxy():
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
     spans = {}
@@ -167,7 +167,7 @@ def test_traces_follow_the_genai_conventions():
 
     async def scenario(stage, command):
         async with serving([aiohttp.web.post("/v1/traces", collect)]) as url:
-            stage.configure(f"observability.otlp_url = '{url}/v1/traces'")
+            stage.configure(f"observability.otlp_url = 'http://collector.invalid/v1/traces'\nnetwork.proxy = '{url}'")
             await stage.ready()
             await stage.ask(101)
             stage.process.terminate()

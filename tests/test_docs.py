@@ -120,7 +120,7 @@ def test_the_config_is_valid(file, text, tmp_path):
     for name in ("handbook", "skills", "notes", "models"):
         (tmp_path / name).mkdir()
     (tmp_path / "tokenizer_config.json").write_text('{"chat_template": "{{ messages }}"}')
-    (tmp_path / "models/mine.gguf").touch()
+    (tmp_path / "models/mine.gguf").write_bytes(b"GGUF")
     (tmp_path / "mcp.json").write_text('{"mcpServers": {}}')
     for block in blocks("python", [file]):
         if name := plugin_file(block.values[1]):

@@ -36,7 +36,8 @@ class Sql(Protocol):
     @property
     def dialect(self) -> Dialect: ...
 
-    def execute(self, statement: str, parameters: Sequence[Any] = (), /) -> Rows: ...
+    def execute(self, statement: str, parameters: Sequence[Any] = (), /) -> Rows:
+        """A statement's error may be raised only when its result, or a later one, is read."""
 
     def lock(self, name: str) -> None:
         """Until this operation ends, keep out any other that takes the same lock. Call it before reading to write."""
@@ -128,9 +129,10 @@ def _statements(migration: Sequence[str | Mapping[Dialect, str]], dialect: Diale
 def run_plugin_writes(sql: Sql, writes: Sequence[Callable[[Sql], object]]) -> None:
     """A plugin's faulty write costs that write, not the transaction that it joins."""
     for write in writes:
-        sql.execute("SAVEPOINT plugin")
+        sql.execute("SAVEPOINT plugin").fetchall()  # reading brings out the errors so far
         try:
             write(sql)
+            sql.execute("SELECT 1").fetchall()
         except Exception:
             log.exception("the write %r failed and was left out of its turn", write)
             sql.execute("ROLLBACK TO plugin")

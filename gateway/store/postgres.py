@@ -5,7 +5,6 @@ import secrets
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing, suppress
-from queue import Empty
 from typing import Any
 
 import msgspec
@@ -26,23 +25,18 @@ _DOUBT_SECONDS = 20
 _LIMITS = {"connect_timeout": "5", "tcp_user_timeout": "15000", "keepalives_idle": "10", "keepalives_interval": "2"}
 
 
-_BEGIN = b"BEGIN; SELECT txid_current()"
-
-
 class _Worker:
     """One connection, which is made again when it has broken."""
 
     def __init__(self, connect: Callable[[], PgSql], committed: Callable[[int], bool]) -> None:
         self._connect, self._committed = connect, committed
         self._sql: PgSql | None = None
-        self._begun: list[Any] = []
 
-    def perform(self, write: Write, *, then_begin: bool) -> None:
-        """With more to do, one round trip ends this transaction and begins the next."""
+    def perform(self, write: Write) -> None:
         for attempt in range(_TRIES):
             write.error, was_open = None, self._sql is not None
             try:
-                write.result = self._transaction(write, then_begin)
+                write.result = self._transaction(write)
             except Contended:
                 write.error = StoreError("the store is too contended")
                 continue
@@ -58,22 +52,24 @@ class _Worker:
     def close(self) -> None:
         if self._sql:
             self._sql.connection.close()
-        self._sql, self._begun = None, []
+        self._sql = None
 
-    def _transaction(self, write: Write, then_begin: bool) -> object:
+    def _transaction(self, write: Write) -> object:
         sql = self._sql = self._sql or self._connect()
-        [(transaction,)], self._begun = self._begun or sql.script(_BEGIN), []
+        transaction = None  # known before the commit is sent, in case its answer is lost
         try:
+            sql.execute("BEGIN")
+            begun = sql.execute("SELECT txid_current()")
             result = write.operation(sql, *write.args)
-        except Exception:
-            sql.script(b"ROLLBACK")
-            raise
-        try:
-            self._begun = sql.script(b"COMMIT; " + _BEGIN if then_begin else b"COMMIT")
+            [(transaction,)] = begun
+            sql.execute("COMMIT").fetchall()
         except psycopg.OperationalError:
             self.close()
-            if not self._committed(transaction):
+            if transaction is None or not self._committed(transaction):
                 raise
+        except Exception:
+            sql.execute("ROLLBACK").fetchall()
+            raise
         return result
 
 
@@ -112,26 +108,18 @@ class PostgresDatabase(ThreadedDatabase):
 
     def _connect(self) -> PgSql:
         connection = psycopg.connect(autocommit=True, **self._options)
-        sql = PgSql(connection)
-        # A daemon that stalls in a transaction must not keep its locks past its lease.
-        sql.script(b"SET idle_in_transaction_session_timeout = %d" % (self._settings.lease_seconds * 500))
-        sql.script(b"SET default_transaction_isolation = 'read committed'; SET bytea_output = hex; SET jit = off")
-        return sql
+        connection.execute(
+            # A daemon that stalls in a transaction must not keep its locks past its lease.
+            f"SET idle_in_transaction_session_timeout = {int(self._settings.lease_seconds * 500)};"
+            "SET default_transaction_isolation = 'read committed'; SET bytea_output = hex; SET jit = off"
+        )
+        return PgSql(connection)
 
     def _work(self) -> None:
         worker = _Worker(self._connect, self._committed)
-        write = self._queue.get()
-        while write:
-            try:
-                following = self._queue.get_nowait()
-            except Empty:
-                worker.perform(write, then_begin=False)
-                self._done([write])
-                write = self._queue.get()
-            else:
-                worker.perform(write, then_begin=following is not None)
-                self._done([write])
-                write = following
+        while write := self._queue.get():
+            worker.perform(write)
+            self._done([write])
         worker.close()
 
     def _committed(self, transaction: int) -> bool:
@@ -140,7 +128,7 @@ class PostgresDatabase(ThreadedDatabase):
         while self._open and time.monotonic() < give_up_at:
             try:
                 with closing((sql := self._connect()).connection):
-                    if (status := sql.execute("SELECT txid_status(?)", (transaction,))[0][0]) != "in progress":
+                    if (status := sql.execute("SELECT txid_status(?)", (transaction,)).fetchone()[0]) != "in progress":
                         return bool(status == "committed")
             except psycopg.OperationalError:
                 pass
@@ -150,7 +138,7 @@ class PostgresDatabase(ThreadedDatabase):
         return False
 
     def _listening(self) -> PgSql:
-        (sql := self._connect()).script(f"LISTEN {_CHANNEL}".encode())
+        (sql := self._connect()).execute(f"LISTEN {_CHANNEL}").fetchall()
         return sql
 
     async def _listen(self, sql: PgSql) -> None:

@@ -1,10 +1,13 @@
 """One PostgreSQL connection as an `Sql`.
 
 It uses psycopg's binding of libpq and not its cursors, which take several times the CPU for each statement.
+Statements are pipelined: they go to the server together, when something reads a result.
 """
 
 import operator
-from collections.abc import Callable, Sequence
+import select
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import psycopg
@@ -39,14 +42,37 @@ class Contended(Exception):
     """The transaction lost a deadlock, and can be tried again."""
 
 
-class Result(list[Any]):
-    rowcount = 0
+class Result:
+    __slots__ = ("_sql", "answer")
+
+    def __init__(self, sql: "PgSql") -> None:
+        self._sql = sql
+        self.answer: pq.abc.PGresult | None = None
+
+    @property
+    def rowcount(self) -> int:
+        return self._answered().command_tuples or 0
 
     def fetchone(self) -> Any:
-        return self[0] if self else None
+        return next(iter(self), None)
 
     def fetchall(self) -> list[Any]:
-        return self
+        answer = self._answered()
+        loaders = list(enumerate([_LOADERS.get(answer.ftype(n), bytes.decode) for n in range(answer.nfields)]))
+        value = answer.get_value
+        return [
+            tuple([None if (data := value(row, column)) is None else load(data) for column, load in loaders])
+            for row in range(answer.ntuples)
+        ]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.fetchall())
+
+    def _answered(self) -> pq.abc.PGresult:
+        if self.answer is None:
+            self._sql.flush()
+        assert self.answer is not None
+        return self.answer
 
 
 class PgSql:
@@ -55,50 +81,73 @@ class PgSql:
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         self.connection, self._pq = connection, connection.pgconn
         self._prepared: dict[tuple[str, tuple[type, ...]], tuple[bytes, list[int], list[Any]]] = {}
+        self._unanswered: list[Result] = []
+        self._socket = select.poll()
+        self._socket.register(self._pq.socket, select.POLLIN)
+        self._pq.enter_pipeline_mode()
 
     def execute(self, statement: str, parameters: Sequence[Any] = (), /) -> Result:
+        if statement.startswith("ROLLBACK"):  # the server would skip it, behind a statement that fails
+            with suppress(psycopg.DatabaseError, Contended):
+                self.flush()
         key = statement, tuple(map(type, parameters))
         name, formats, dumpers = self._prepared.get(key) or self._prepare(*key)
-        return _rows(self._pq.exec_prepared(name, list(map(operator.call, dumpers, parameters)), formats))
+        self._pq.send_query_prepared(name, list(map(operator.call, dumpers, parameters)), formats)
+        self._unanswered.append(result := Result(self))
+        return result
 
     def lock(self, name: str) -> None:
         self.execute("SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", (name,))
 
-    def script(self, statements: bytes) -> Result:
-        return _rows(self._pq.exec_(statements))
+    def flush(self) -> None:
+        """Have every statement so far answered, and raise the first one's error if any failed."""
+        results, self._unanswered = self._unanswered, []
+        self._pq.pipeline_sync()
+        while self._pq.flush():
+            self._wait(select.POLLIN | select.POLLOUT)
+        failed = None
+        for result in results:
+            result.answer = answer = self._next()
+            if answer is None:
+                raise psycopg.OperationalError("the connection was lost")
+            if answer.status == pq.ExecStatus.FATAL_ERROR and not failed:
+                failed = _error_of(answer)
+                if isinstance(failed, psycopg.OperationalError):  # the connection is given up
+                    raise failed
+            self._next()  # the end of this statement's results
+        self._next()  # the end of the pipeline
+        if failed:
+            raise failed
+
+    def _next(self) -> pq.abc.PGresult | None:
+        """libpq's own wait would hold the interpreter's lock."""
+        while self._pq.is_busy():
+            self._wait(select.POLLIN)
+        return self._pq.get_result()
+
+    def _wait(self, events: int) -> None:
+        self._socket.modify(self._pq.socket, events)
+        self._socket.poll()
+        self._pq.consume_input()
 
     def _prepare(self, statement: str, kinds: tuple[type, ...]) -> tuple[bytes, list[int], list[Any]]:
         if len(self._prepared) >= _MOST_PREPARED:
-            self.script(b"DEALLOCATE ALL")
+            self._pq.send_query_params(b"DEALLOCATE ALL", None)
+            self._unanswered.append(Result(self))
+            self.flush()
             self._prepared.clear()
         name, types = b"s%d" % len(self._prepared), [_DUMPERS[kind][0] for kind in kinds]
-        _rows(self._pq.prepare(name, for_postgresql(statement).encode(), types))
-        self._prepared[statement, kinds] = (
-            name,
-            [int(each == _BYTEA) for each in types],
-            [_DUMPERS[k][1] for k in kinds],
-        )
-        return self._prepared[statement, kinds]
+        self._pq.send_prepare(name, for_postgresql(statement).encode(), types)
+        self._unanswered.append(Result(self))
+        self.flush()
+        formats = [int(each == _BYTEA) for each in types]
+        prepared = self._prepared[statement, kinds] = name, formats, [_DUMPERS[kind][1] for kind in kinds]
+        return prepared
 
 
-def _rows(result: pq.abc.PGresult) -> Result:
-    if result.status == pq.ExecStatus.FATAL_ERROR:
-        code = (result.error_field(pq.DiagnosticField.SQLSTATE) or b"08").decode()
-        if code in _CONTENDED:
-            raise Contended
-        problem = (result.error_field(pq.DiagnosticField.MESSAGE_PRIMARY) or result.error_message).decode(
-            errors="replace"
-        )
-        raise (psycopg.OperationalError if code.startswith(_UNAVAILABLE) else psycopg.DatabaseError)(problem)
-    rows = Result()
-    rows.rowcount = result.command_tuples or 0
-    if count := result.ntuples:
-        loaders = list(
-            enumerate([_LOADERS.get(result.ftype(column), bytes.decode) for column in range(result.nfields)])
-        )
-        value = result.get_value
-        for row in range(count):
-            rows.append(
-                tuple([None if (data := value(row, column)) is None else load(data) for column, load in loaders])
-            )
-    return rows
+def _error_of(answer: pq.abc.PGresult) -> Exception:
+    code = (answer.error_field(pq.DiagnosticField.SQLSTATE) or b"08").decode()
+    if code in _CONTENDED:
+        return Contended()
+    problem = (answer.error_field(pq.DiagnosticField.MESSAGE_PRIMARY) or answer.error_message).decode(errors="replace")
+    return (psycopg.OperationalError if code.startswith(_UNAVAILABLE) else psycopg.DatabaseError)(problem)

@@ -21,6 +21,7 @@ from sixgate.gateway.config.settings import StoreSettings
 from sixgate.gateway.secrets import Redactor
 from sixgate.gateway.sessions import erasure
 from sixgate.gateway.store import inbox, ledger, nodes, outbox, records, turns
+from sixgate.gateway.store.database import run_plugin_writes
 from sixgate.gateway.store.dialect import for_postgresql
 from sixgate.gateway.store.postgres import PostgresDatabase
 from sixgate.gateway.store.sqlite import SqliteDatabase
@@ -206,14 +207,14 @@ async def test_a_commit_whose_answer_is_lost_is_not_made_twice(postgres):
 
     def once(sql):
         sql.execute("INSERT INTO posts VALUES (?, '')", (secrets.token_hex(),))
-        real = sql.script
+        real = sql.flush
 
-        def losing_the_answer(statements):
-            real(statements)
-            sql.script = real
-            raise psycopg.OperationalError("the connection broke")
+        def losing_the_answer():
+            real()
+            if sql.connection.pgconn.transaction_status == psycopg.pq.TransactionStatus.IDLE:
+                raise psycopg.OperationalError("the connection broke")
 
-        sql.script = losing_the_answer
+        sql.flush = losing_the_answer
 
     async with (store := on_postgres(postgres.new_database())).opened():
         await store.run(once)
@@ -249,3 +250,19 @@ async def test_store_copy_moves_everything_once(bot, postgres, tmp_path):
 
 def test_placeholders_are_numbered_as_sqlite_does_and_text_is_left_alone():
     assert for_postgresql("SELECT ?, '?''?', ?3, ?, ?1") == "SELECT $1, '?''?', $3, $4, $1"
+
+
+async def test_a_failed_statement_that_nobody_read_fails_its_operation_and_no_other(postgres):
+    def repeat(sql):
+        for name in ("kept?", "twice", "twice", "after"):
+            sql.execute("INSERT INTO posts VALUES (?, '')", (name,))
+
+    def with_a_faulty_plugin(sql):
+        sql.execute("INSERT INTO posts VALUES ('own', ?)", ("x" * 5_000_000,))
+        run_plugin_writes(sql, [repeat, lambda sql: (repeat(sql), 1 / 0)])
+
+    async with (store := on_postgres(postgres.new_database())).opened():
+        with pytest.raises(Exception, match="duplicate key"):
+            await store.run(repeat)
+        await store.run(with_a_faulty_plugin)
+        assert await store.run(lambda sql: sql.execute("SELECT name FROM posts").fetchall()) == [("own",)]

@@ -8,6 +8,7 @@ import os
 import re
 import types
 from collections.abc import Mapping
+from datetime import date, time
 from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -44,7 +45,7 @@ class Converter:
             if "\0" in (written := self.convert(value, str, key)):
                 raise ConfigError("a path cannot hold a NUL character", key=key)
             return self._folder / os.path.expanduser(written)  # noqa: PTH111 (which leaves an unknown ~name as it is)
-        if base is str and type(value) is int:
+        if base is str and (type(value) is int or isinstance(value, date | time)):  # typed without quotes
             value = str(value)
         if origin is Literal and isinstance(value, str):
             value = next((choice for choice in arguments if str(choice).lower() == value.lower()), value)

@@ -72,6 +72,8 @@ def _parse_yaml(text: str) -> object:
                 seen.add(str(key.value))
             return super().construct_mapping(node, deep)
 
+    # YAML 1.1 reads 10:30 as 630, and 0101 as 65. A setting that wants a number converts the text.
+    Loader.add_constructor("tag:yaml.org,2002:int", lambda loader, node: _as_typed(node.value))
     try:
         return yaml.load(text, Loader) or {}
     except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a secret
@@ -79,6 +81,10 @@ def _parse_yaml(text: str) -> object:
         raise ConfigError(f"not valid YAML: {error.problem} (at line {line})") from None
     except (yaml.YAMLError, ValueError) as error:
         raise ConfigError(f"not valid YAML: {error}") from None
+
+
+def _as_typed(text: str) -> int | str:
+    return int(text) if re.fullmatch(r"[-+]?(0|[1-9][0-9_]*)", text) else text
 
 
 def child_key(parent: str, name: object) -> str:

@@ -84,7 +84,7 @@ async def _admin(host: Host, args: Namespace) -> AsyncGenerator[str, None]:
     scheduler = _scheduler(host)
     if args.action != "add":
         yield await scheduler.manage(args.action, args.id, None)
-    elif args.when and args.to and args.text:
+    elif args.when and args.to and (args.text or "").strip():
         yield await scheduler.add(*scheduler.planned(msgspec.convert(vars(args), JobSettings)))
     else:
         raise SixgateError("`add` needs --when, --to and --text")

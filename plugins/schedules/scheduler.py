@@ -3,9 +3,10 @@
 import logging
 import re
 from math import inf
+from typing import Annotated
 
 import trio
-from msgspec import structs
+from msgspec import Meta, structs
 
 from sixgate.gateway import (
     SILENCE,
@@ -41,7 +42,7 @@ class JobSettings(Settings, frozen=True):
     when: str
     to: str
     """`channel:chat`."""
-    text: str
+    text: Annotated[str, Meta(pattern=r"\S", description="some text")]
     ask: bool = False
     agent: str = ""
     sender: str = ""

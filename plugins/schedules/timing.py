@@ -49,7 +49,7 @@ def first_run(when: str, zone: str, now: float) -> int:
         parts = re.findall(r"([0-9]+) ?([a-z]+)", delay[1])
         if not any(unit.startswith(("mo", "ms")) for _, unit in parts):
             return int(now) + min(sum(int(count) * _UNITS[unit[0]] for count, unit in parts), 10**10)
-    if time_of_day := re.fullmatch(r"([0-9]{1,2}):([0-9]{2})", when):
+    if time_of_day := re.fullmatch(r"([0-9]{1,2}):([0-9]{2})(?::00)?", when):
         return next_run(f"{int(time_of_day[2])} {int(time_of_day[1])} * * *", zone, now)
     try:
         moment = datetime.fromisoformat(when)

@@ -1,4 +1,7 @@
+import tomllib
+
 import pytest
+import yaml
 
 from sixgate.gateway import ConfigError, Gateway, load_config
 
@@ -89,3 +92,11 @@ def test_a_yaml_bomb_is_refused(load):
     levels = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
     with pytest.raises(ConfigError, match="more than 500,000 values"):
         load(f"a0: &a0 [x]\n{levels}", "config.yaml")
+
+
+@pytest.mark.parametrize("when", ["10:30", "2030-01-31 10:30:00"])
+def test_a_time_typed_without_quotes_is_that_time(load, when):
+    base = yaml.safe_dump(tomllib.loads(GOOD))
+    job = f"schedules: {{jobs: {{tea: {{when: {when}, to: 'telegram:1', text: Tea}}}}}}"
+    host = load(base + job, "config.yaml")
+    assert host.built["schedules"].settings.jobs["tea"].when == when

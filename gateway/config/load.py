@@ -229,7 +229,7 @@ def load_config(
     if not (path := config_path(path, environ)).exists() and path == usual_path():
         if starter:
             return Config({}, environ=environ, plugins=plugins, starter=True)
-        raise ConfigError("there is no config file; create this one, or pass --config", source=str(path))
+        raise ConfigError("there is no config file; write it with `sixgate init`, or pass --config", source=str(path))
     try:
         table = files.read_table(path)
     except ConfigError as error:

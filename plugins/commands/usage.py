@@ -33,7 +33,7 @@ async def _own_usage(host: Host, call: CommandCall) -> str:
 
 def _total(rows: list[UsageRow]) -> str:
     tokens = sum(row.input_tokens + row.output_tokens for row in rows)
-    return f"{tokens:,} tokens in {sum(row.calls for row in rows):,} calls, ${sum(row.usd for row in rows):.4f}"
+    return f"{tokens:,} tokens, ${sum(row.usd for row in rows):.4f}"
 
 
 async def _report(host: Host, args: Namespace) -> AsyncGenerator[str, None]:

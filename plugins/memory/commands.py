@@ -31,7 +31,7 @@ async def _show(host: Host, call: CommandCall) -> str:
     lines = [
         f"- {' '.join(clip(str(each), 300).split())}{' (superseded)' * bool(each.superseded_by)}" for each in thoughts
     ]
-    kept = f"I keep {len(thoughts)} thoughts about you, and what was said in {len(sessions)} private conversations."
+    kept = f"Thoughts that I keep about you: {len(thoughts)}. Private conversations that I keep: {len(sessions)}."
     return "\n\n".join(filter(None, [kept, "\n".join(lines[:_SHOWN]), "Erase any of it with /forget."]))
 
 

@@ -23,6 +23,10 @@ from sixgate.gateway import (
 from sixgate.plugins.schedules.scheduler import JobSettings, Scheduler, ScheduleSettings
 
 _TOOL = ("schedule", "schedule::schedule")
+_REMINDER = (  # when, a time zone if one is given, and the text
+    r"(?si)(?:me )?(?:in |at )?([0-9]+ (?:sec|second|min|minute|hour|day|week)s?|\S+)\s+"
+    r"(?:([a-z]+/[a-z_/]+)\s+)?(.+)"
+)
 
 
 def _scheduler(host: Host) -> Scheduler:
@@ -61,7 +65,7 @@ def sixgate_context(host: Host) -> Iterable[ContextSource]:
 @hookimpl
 def sixgate_commands(host: Host) -> Iterable[Command]:
     async def remind(call: CommandCall) -> str:
-        written = re.fullmatch(r"(?s)(?:in |at )?(\S+)\s+(?:([A-Za-z]+/[A-Za-z_/]+)\s+)?(.+)", call.argument)
+        written = re.fullmatch(_REMINDER, call.argument)
         if not call.rights.tools.permits(*_TOOL):
             raise Refused("Your level may not set reminders here.")
         if written is None:

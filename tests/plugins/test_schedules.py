@@ -44,7 +44,7 @@ async def test_an_idle_day_calls_no_model_and_a_reminder_returns_to_its_thread(b
 
 async def test_what_was_missed_fires_once_marked_late_past_a_failed_send(bot, autojump_clock):
     async with bot.running():
-        await bot.ask("/remind 10m Tea")
+        await bot.ask("/remind me in 10 minutes Tea")
         await bot.use("schedule", when="0 * * * *", text="Report", ask=True)
     await trio.sleep(5.5 * HOUR)
     bot.channel.faults.append(DeliveryError("502"))

@@ -16,9 +16,8 @@ async def main(config, port):
             await stream.send_all(json.dumps([user, reply.text[-100:]]).encode() + b"\n")
 
     async with Runtime(load_config(config)) as runtime, trio.open_nursery() as nursery:
-        agents = defaultdict(
-            Agent("rig/rig", runtime=runtime, tools=["file::*", "memory::*", "agent::*", "mcp::*"]).fork
-        )
+        tools = ["file::*", "memory::*", "agent::*", "mcp::*"]
+        agents = defaultdict(Agent("rig/rig", runtime=runtime, tools=tools, loops={"enabled": False}).fork)
         stream, sending, rest = await trio.open_tcp_stream("127.0.0.1", int(port)), trio.Lock(), b""
         async for chunk in stream:
             *lines, rest = (rest + chunk).split(b"\n")

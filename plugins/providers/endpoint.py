@@ -1,9 +1,11 @@
 """One attempt at a model call over HTTP, whatever the wire protocol."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import AsyncExitStack
 from typing import Any, Protocol
 
 import msgspec
+import trio
 
 from sixgate.gateway import Completion, Http, HttpError, HttpRequest, HttpStream, ModelError, clip
 from sixgate.plugins.providers.failures import http_failure
@@ -11,6 +13,7 @@ from sixgate.plugins.providers.sse import MAX_EVENT_BYTES, SseParser
 
 MAX_STREAM_BYTES = 128 * 2**20  # a token costs about 300 bytes of stream, and the longest replies have 384,000
 MAX_ERROR_BYTES = 2**16
+_STALE_SECONDS = 1
 
 
 class Reader(Protocol):
@@ -38,8 +41,8 @@ class Endpoint:
     async def call(self, body: dict[str, Any], reader: Reader) -> Completion:
         request = HttpRequest("POST", self._url, self._headers, msgspec.json.encode(body))
         try:
-            async with self._http.stream(request) as stream:
-                await _read(stream, reader)
+            async with AsyncExitStack() as stack:
+                await _read(await self._open(request, stack), reader)
             return reader.completion()
         except HttpError as error:
             raise ModelError("unavailable", self._fit_to_log(error)) from None
@@ -48,6 +51,16 @@ class Endpoint:
             window = error.window if error.window and not _mentions(request.body, error.window) else None
             detail = self._fit_to_log(error)
             raise ModelError(error.fault, detail, retry_after=error.retry_after, window=window) from None
+
+    async def _open(self, request: HttpRequest, stack: AsyncExitStack) -> HttpStream:
+        """A kept connection that the server was closing, as llama.cpp does after a stream, drops at once, unread."""
+        began = trio.current_time()
+        try:
+            return await stack.enter_async_context(self._http.stream(request))
+        except HttpError as error:
+            if not error.maybe_received or trio.current_time() - began > _STALE_SECONDS:
+                raise
+        return await stack.enter_async_context(self._http.stream(request))
 
     def _fit_to_log(self, error: Exception) -> str:
         """Servers quote the key that they refuse, and proxies answer with whole pages."""

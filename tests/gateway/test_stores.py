@@ -80,7 +80,10 @@ async def test_every_feature_that_stores_something(stored, tmp_path):
         assert "#2" in await bot.ask("/resume")
         assert "number 2" in await bot.ask("/remind 1h Tea")
         assert "Tea" in await bot.ask("/schedules")
-        assert "tokens in 7 calls" in await bot.ask("/usage")
+        used = await host.spending.report(30, "test:ann")
+        assert sum(row.calls for row in used) == 7
+        tokens = sum(row.input_tokens + row.output_tokens for row in used)
+        assert f"Last 30 days: {tokens:,} tokens" in await bot.ask("/usage")
         await bot.ask("Hello all", group="club")
         await bot.admin("agents create poet --set model=test/model")
         await bot.admin("sessions add 1 --text Added")

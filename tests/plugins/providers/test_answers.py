@@ -1,15 +1,31 @@
 """What every protocol does with an answer, good or bad."""
 
 import json
+from contextlib import suppress
 
 import pytest
 import trio
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sixgate.gateway import AssistantMessage, Completion, HttpError, ModelError, ToolCall, Usage
+from sixgate.gateway import AssistantMessage, Completion, HttpError, HttpResponse, ModelError, ToolCall, Usage
+from sixgate.gateway.testing import MemoryHttp
 from sixgate.plugins.providers import reply
-from tests.plugins.providers.wire import KEY, KINDS, PROTOCOLS, Provider, answer, chunk, cut_at, output_message, sse
+from tests.plugins.providers.wire import (
+    KEY,
+    KINDS,
+    PROTOCOLS,
+    URL,
+    Provider,
+    Shown,
+    answer,
+    build,
+    chunk,
+    cut_at,
+    output_message,
+    request,
+    sse,
+)
 
 USAGE = Usage(input_tokens=100, output_tokens=7, cached_tokens=80, cache_write_tokens=10)
 JSON = {"content-type": "application/json; charset=utf-8"}
@@ -118,6 +134,22 @@ async def test_a_server_that_stays_connected_after_the_end_does_not_hold_the_rep
 
 async def test_a_connection_lost_before_the_end_may_be_retried():
     assert (await failure("openai", sse(chunk(content="Hi")), HttpError("reset"))).fault == "unavailable"
+
+
+@pytest.mark.parametrize(
+    ("drops", "seconds", "requests", "answered"), [(1, 0, 2, True), (2, 0, 2, False), (1, 30, 1, False)]
+)
+async def test_only_a_connection_that_drops_at_once_is_replaced(drops, seconds, requests, answered, autojump_clock):
+    async def server(_):
+        if len(http.requests) <= drops:
+            await trio.sleep(seconds)
+            raise HttpError("reset")
+        return HttpResponse(200, answer("openai", ["Hi"]))
+
+    http, completion = MemoryHttp({URL: server}), None
+    with suppress(ModelError):
+        completion = await build("openai", http, base_url=URL).complete(request(), Shown())
+    assert (len(http.requests), bool(completion)) == (requests, answered)
 
 
 @every_kind

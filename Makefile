@@ -23,7 +23,7 @@ bench: .venv/has-dev
 	$(BIN)/python -m bench.rig floor sixgate=$(BIN)/sixgate
 	$(BIN)/python -m bench.features
 	for trial in stages search long_session mcp; do $(BIN)/python -m bench.library $$trial; done
-	for trial in trickle backlog stored; do $(BIN)/python -m bench.strain $$trial; done
+	for trial in trickle backlog stored database; do $(BIN)/python -m bench.strain $$trial; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

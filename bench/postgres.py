@@ -7,6 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import psutil
+
 from bench.stage import free_port
 
 
@@ -35,6 +37,11 @@ class Cluster:
         name = f"db{next(self._names)}"
         self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "sixgate", name)
         return f"postgresql://sixgate:canary-password@127.0.0.1:{self.port}/{name}"
+
+    def cpu_seconds(self) -> float:
+        """Of the server's live processes."""
+        server = psutil.Process(int((self._folder / "data/postmaster.pid").read_text().split()[0]))
+        return sum(sum(process.cpu_times()[:2]) for process in (server, *server.children()))
 
     def _run(self, program: str, *arguments: str) -> None:
         environment = {"PGDATA": str(self._folder / "data"), "PATH": os.environ["PATH"]}

@@ -1,4 +1,4 @@
-"""Loads that are large or long: `python -m bench.strain trickle|backlog|soak|stored`."""
+"""Loads that are large or long: `python -m bench.strain trickle|backlog|soak|stored|database`."""
 
 import asyncio
 import json
@@ -13,8 +13,10 @@ from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
 from aiohttp import web
 
+from bench.postgres import Cluster, programs
 from bench.stage import Stage, staged
 from bench.standins.model import chunk, error, open_tickets
 from bench.standins.telegram import Refusal
@@ -132,9 +134,33 @@ async def stored(stage: Stage) -> dict[str, float]:
     return figures
 
 
+async def database(stage: Stage) -> dict[str, float]:
+    """What a turn costs PostgreSQL itself, over 10,000 turns in 500 chats."""
+
+    async def chat(user: int) -> None:
+        for _ in range(20):
+            assert await stage.answered(stage.send(user), 120)
+
+    def spent() -> tuple[float, int]:
+        [(size,)] = connection.execute("SELECT pg_database_size(current_database())")
+        return cluster.cpu_seconds(), size
+
+    cluster = Cluster(programs())
+    try:
+        stage.configure(f"store.url = '{(url := cluster.new_database())}'")
+        await stage.ready()
+        with psycopg.connect(url, autocommit=True) as connection:
+            before = spent()
+            await asyncio.gather(*map(chat, range(2000, 2500)))
+            seconds, size = (end - start for start, end in zip(before, spent(), strict=True))
+        return {"server_cpu_ms_per_turn": seconds / 10, "kb_per_turn": size / 10_000 / 1000}
+    finally:
+        cluster.remove()
+
+
 async def main(name: str) -> None:
     async with staged("sixgate", EXE) as stage:
-        figures = await {trial.__name__: trial for trial in (trickle, backlog, soak, stored)}[name](stage)
+        figures = await {trial.__name__: trial for trial in (trickle, backlog, soak, stored, database)}[name](stage)
     print(json.dumps({"trial": name} | {k: round(v, 2) if isinstance(v, float) else v for k, v in figures.items()}))
 
 

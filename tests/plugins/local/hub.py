@@ -3,6 +3,7 @@
 import hashlib
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
@@ -68,7 +69,8 @@ class Handler(BaseHTTPRequestHandler):
             if "/resolve/" in self.path and not self.server.flowing.is_set():
                 self.server.stalled.set()
                 self.server.flowing.wait(60)
-            self.wfile.write(body[half:])
+            with suppress(ConnectionError):  # tests interrupt downloads
+                self.wfile.write(body[half:])
 
     def log_message(self, *args):
         pass

@@ -57,24 +57,40 @@ async def call_model(engine: Engine, turn: Turn, outcome: Outcome, request: Mode
 
 async def reserve(engine: Engine, turn: Turn, model: Model, input_tokens: int, output_tokens: int) -> Bid:
     """Hold the most that a call can cost, until `turn.journal.settle`. It may be granted fewer output tokens."""
+    patience = _Patience()
+    while not (held := await _try_reserve(engine, turn, model, input_tokens, output_tokens)):
+        await patience.wait()
+    return held
+
+
+async def _try_reserve(engine: Engine, turn: Turn, model: Model, input_tokens: int, output_tokens: int) -> Bid | None:
+    """None if running calls are in the way."""
     limits = (
         limits_of("daemon", engine.budget) + limits_of("agent", turn.agent.settings) + limits_of("sender", turn.rights)
     )
     if model.price is None and any(limit.period != "hour" for limit in limits):
         raise OverBudget(f"The model {model.id} has no known price, so it cannot be used under a cap on money.")
-    give_up_at, backoff = trio.current_time() + _WAIT_FOR_OTHERS_SECONDS, None
-    while True:
-        hour = int(engine.now()) // 3600
-        bid = Bid(hour, turn.origin.sender, turn.agent.name, model, input_tokens, output_tokens)
-        verdict = await turn.journal.reserve(bid, limits)
-        if verdict.blocked_by is None:
-            return structs.replace(bid, output_tokens=verdict.output_tokens)
-        if not verdict.temporary:
-            raise OverBudget(refusal(verdict.blocked_by, hour))
-        if trio.current_time() > give_up_at:
+    hour = int(engine.now()) // 3600
+    bid = Bid(hour, turn.origin.sender, turn.agent.name, model, input_tokens, output_tokens)
+    verdict = await turn.journal.reserve(bid, limits)
+    if verdict.blocked_by is None:
+        return structs.replace(bid, output_tokens=verdict.output_tokens)
+    if not verdict.temporary:
+        raise OverBudget(refusal(verdict.blocked_by, hour))
+    return None
+
+
+class _Patience:
+    """For other calls to settle what they hold."""
+
+    def __init__(self) -> None:
+        self._backoff, self._give_up_at = Backoff(first=0.1, cap=2), inf
+
+    async def wait(self) -> None:
+        self._give_up_at = min(self._give_up_at, trio.current_time() + _WAIT_FOR_OTHERS_SECONDS)
+        if trio.current_time() > self._give_up_at:
             raise OverBudget("What is left of the budget is taken by other requests. Please try again shortly.")
-        backoff = backoff or Backoff(first=0.1, cap=2)
-        await backoff.wait()
+        await self._backoff.wait()
 
 
 class _Attempt:
@@ -88,20 +104,27 @@ class _Attempt:
     async def make(self, request: ModelRequest, input_tokens: int, deadline: float) -> Completion:
         provider = self._engine.providers[request.model.provider]
         self._deadline, self._idle_seconds = deadline, provider.settings.idle_seconds
+        patience = _Patience()
+        while True:
+            await self._take_slot(provider)
+            try:
+                held = await _try_reserve(self._engine, self._turn, request.model, input_tokens, request.output_tokens)
+                if held:
+                    if held.output_tokens < request.output_tokens:
+                        request = structs.replace(request, output_tokens=held.output_tokens)
+                    return await self._metered(provider, request, held)
+            finally:
+                provider.slots.release()
+            await patience.wait()  # without the slot, or one budget's queue would hold up everyone
+
+    async def _take_slot(self, provider: Provider) -> None:
         try:
             provider.slots.acquire_nowait()
         except trio.WouldBlock:
-            with trio.move_on_at(deadline) as waiting:
+            with trio.move_on_at(self._deadline) as waiting:
                 await provider.slots.acquire()
             if waiting.cancelled_caught:
                 raise ModelError("timeout", "the provider's max_concurrent calls stayed busy") from None
-        try:
-            held = await reserve(self._engine, self._turn, request.model, input_tokens, request.output_tokens)
-            if held.output_tokens < request.output_tokens:
-                request = structs.replace(request, output_tokens=held.output_tokens)
-            return await self._metered(provider, request, held)
-        finally:
-            provider.slots.release()
 
     def text(self, delta: str) -> None:
         self._turn.draft.write(delta)

@@ -52,6 +52,19 @@ async def test_cached_tokens_retries_and_delegates_are_all_paid_for(bot, autojum
     assert (row["user"], row["calls"], row["usd"]) == ("test:ann", 4, 0.013)
 
 
+async def test_a_turn_that_waits_for_its_budget_leaves_the_provider_to_others(bot, autojump_clock):
+    bot.config = PRICED + "permissions.levels.user.usd_per_day = 0.5\nproviders.test.max_concurrent = 2"
+    bot.model.delay = 20
+    async with bot.running():
+        await bot.send("Holds all of it")
+        await bot.send("Waits", group="club")
+        await trio.sleep(1)
+        await bot.send("Unaffected", "bob")
+        await trio.sleep(1)
+        assert len(bot.model.requests) == 2
+        assert bot.model.requests[-1].messages[-1].text == "Unaffected"
+
+
 async def test_what_a_call_held_at_a_crash_counts_as_spent(bot, autojump_clock):
     bot.config, bot.model.delay = PRICED, 10
     async with bot.running():

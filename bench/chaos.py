@@ -24,7 +24,7 @@ from pathlib import Path
 
 from bench.postgres import Cluster, programs
 from bench.stage import Stage, free_port, staged
-from bench.standins.model import open_tickets, reply
+from bench.standins.model import open_tickets, reply, usage
 
 EXE = str(Path(sys.executable).with_name("sixgate"))
 PLUGIN = """
@@ -107,6 +107,40 @@ class Load:
         return None
 
 
+class Spenders:
+    """Twenty more chats, which ask one agent for more than its budget. The bill is the stand-in model's own."""
+
+    CHATS = range(9000, 9020)
+
+    def __init__(self, stage: Stage, messages: int) -> None:
+        self._stage, self._messages, self._others = stage, messages, stage.model.script
+        self._cap_usd, self._billed_usd = messages / 2000, 0.0
+        stage.model.script = self._answer
+        stage.configure(f"""
+            models."rig/capped".price = {{ input = 1, output = 1 }}
+            agents.capped = {{ model = "rig/capped", output_tokens = 200, usd_per_month = {self._cap_usd} }}
+        """)
+        for chat in self.CHATS:
+            stage.configure(f"permissions.in_chat.'telegram:{chat}'.agent = 'capped'")
+
+    async def write(self, seconds: float) -> None:
+        for chat in itertools.islice(itertools.cycle(self.CHATS), self._messages):
+            self._stage.send(chat)
+            await asyncio.sleep(seconds / self._messages)
+
+    def verdict(self) -> dict[str, float]:
+        return {
+            "budget_used": round(self._billed_usd / self._cap_usd, 3),
+            "overspent": self._billed_usd > self._cap_usd,
+        }
+
+    async def _answer(self, request, body):
+        if body["model"] != "capped":
+            return await self._others(request, body)
+        self._billed_usd += usage(body)["total_tokens"] / 1e6
+        return None
+
+
 async def kills(count: int, seed: int = 1) -> dict[str, int]:
     async with staged("sixgate", EXE) as stage:
         load = Load(stage, chats=40, seed=seed)
@@ -155,14 +189,17 @@ class Fleet:
             daemon.wait()
 
 
-async def cluster(database: Cluster, messages: int = 5000, per_second: float = 60, lease: float = 10) -> dict[str, int]:
+async def cluster(
+    database: Cluster, messages: int = 5000, per_second: float = 60, lease: float = 10
+) -> dict[str, float]:
     async with staged("sixgate", EXE) as stage:
         load, fleet = Load(stage, chats=200, seed=1), Fleet(stage, database.new_database())
         stage.configure(f"store.lease_seconds = {lease}\nproviders.rig.max_concurrent = 4")
+        spenders = Spenders(stage, messages // 3)
         try:
             for _ in range(3):
                 await fleet.add()
-            writing = asyncio.create_task(load.write(messages, per_second))
+            writing = asyncio.gather(load.write(messages, per_second), spenders.write(messages / per_second))
             await asyncio.sleep(lease / 2)
             fleet.daemons[0].kill()  # the one that polls
             await fleet.add()
@@ -179,7 +216,7 @@ async def cluster(database: Cluster, messages: int = 5000, per_second: float = 6
             await asyncio.sleep(lease / 2)
             await asyncio.to_thread(database.start)
             await writing
-            return await load.verdict()
+            return await load.verdict() | spenders.verdict()
         finally:
             fleet.end()
 

@@ -17,4 +17,7 @@ def test_killed_at_random_under_load():
 
 
 def test_three_daemons_through_a_kill_a_stall_and_restarts(postgres):
-    assert broken(asyncio.run(chaos.cluster(postgres, messages=300, per_second=30, lease=1.5))) == {}
+    verdict = asyncio.run(chaos.cluster(postgres, messages=300, per_second=30, lease=1.5))
+    assert broken(verdict) == {}
+    assert verdict["budget_used"]
+    assert not verdict["overspent"]

@@ -227,7 +227,8 @@ class Agent:
             id=id, session=self.session, sender=self._sender, text=valid_unicode(text), sent_at=host.now()
         )
         turn = host.new_turn(origin, self._profile, UNLIMITED)
-        turn.images, turn.journal = tuple(images), AgentJournal(host.store, has_hook=self.approve is not None)
+        turn.images = tuple(images)
+        turn.journal = AgentJournal(host.store, host.node.id, has_hook=self.approve is not None)
         if self.approve:
             turn.agent = dataclasses.replace(turn.agent, approvers=[HookApprover(self.approve)])
         return turn

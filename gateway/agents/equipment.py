@@ -49,8 +49,8 @@ class HookApprover:
 
 
 class AgentJournal(UnstoredJournal):
-    def __init__(self, store: Database, *, has_hook: bool) -> None:
-        super().__init__(store)
+    def __init__(self, store: Database, node: str, *, has_hook: bool) -> None:
+        super().__init__(store, node)
         self._has_hook = has_hook
         self._counts = not isinstance(store, MemoryDatabase)
         """A store that ends with the program need only count what a budget depends on."""

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 class StoredJournal(Meter):
     def __init__(self, shared: Shared, claim: turns.Claim, message: Incoming) -> None:
-        super().__init__(shared.host.store)
+        super().__init__(shared.host.store, shared.host.node.id)
         self._shared, self._message = shared, message
         self._lease, self._earlier_steps = claim.lease, claim.steps
         self._has_steps = bool(claim.steps)

@@ -7,7 +7,7 @@ import trio
 from sixgate.gateway.bus.node import WORK
 from sixgate.gateway.bus.shared import Shared
 from sixgate.gateway.errors import StoreError
-from sixgate.gateway.store import inbox
+from sixgate.gateway.store import inbox, ledger
 from sixgate.gateway.store.database import Bell
 
 _PAUSE_SECONDS = 0.02
@@ -28,6 +28,7 @@ async def patrol(shared: Shared, bell: Bell) -> None:
                 if trio.current_time() - looked_at >= node.tick:  # lanes that wait on a tool leave the model free
                     room = max(room, sum(provider.slots.value for provider in host.providers.values()))
                     looked_at = trio.current_time()
+                    await host.store.run(ledger.settle_for_dead)
                 before, buses = shared.lanes, list(host.post.buses.values())
                 random.shuffle(buses)
                 shared.left_waiting = False

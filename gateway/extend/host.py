@@ -149,7 +149,7 @@ class Host:
         self, origin: Incoming, agent: Profile, rights: Rights, conversation: Conversation | None = None
     ) -> Turn:
         """A turn outside any lane."""
-        journal, conversation = UnstoredJournal(self.store), conversation or Conversation()
+        journal, conversation = UnstoredJournal(self.store, self.node.id), conversation or Conversation()
         return Turn(id=origin.id, origin=origin, agent=agent, rights=rights, conversation=conversation, journal=journal)
 
     def targets(self, rights: Rights) -> dict[str, str]:
@@ -165,7 +165,7 @@ class Host:
         """
         if isinstance(payer, Turn):
             return await generate(self.engine, payer, model, system, text, output_tokens)
-        async with UnstoredJournal(self.store) as journal:
+        async with UnstoredJournal(self.store, self.node.id) as journal:
             turn = self.own_turn(self.agents[payer.agent], text)
             turn.id, turn.journal = payer.turn, journal
             return await generate(self.engine, turn, model, system, text, output_tokens)

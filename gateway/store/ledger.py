@@ -5,6 +5,7 @@ from msgspec import Struct, structs
 from sixgate.gateway.access.budgets import Balance, Bid, Limit, Verdict, judge
 from sixgate.gateway.pipeline.models import Usage
 from sixgate.gateway.store.database import Sql
+from sixgate.gateway.store.nodes import ALIVE
 
 EVERYONE = "*"
 
@@ -29,7 +30,7 @@ class HourRow(Struct, frozen=True):
     seconds: float
 
 
-def reserve(sql: Sql, bid: Bid, limits: list[Limit]) -> Verdict:
+def reserve(sql: Sql, node: str, bid: Bid, limits: list[Limit]) -> Verdict:
     """Check and hold in one transaction, so that no number of calls at once can pass a limit."""
     verdict = judge(bid, [balance(sql, limit, bid.hour, bid.sender, bid.agent) for limit in limits])
     if verdict.output_tokens:
@@ -40,10 +41,11 @@ def reserve(sql: Sql, bid: Bid, limits: list[Limit]) -> Verdict:
             DO UPDATE SET held_tokens = usage.held_tokens + ?5, held_usd = usage.held_usd + ?6""",
             (bid.sender, bid.hour, bid.agent, bid.model.id, held.tokens, held.usd),
         )
+        _count_hold(sql, node, held, 1)
     return verdict
 
 
-def settle(sql: Sql, held: Bid, used: Usage, seconds: float) -> None:
+def settle(sql: Sql, node: str, held: Bid, used: Usage, seconds: float) -> None:
     sql.execute(
         """UPDATE usage SET calls = calls + 1, input_tokens = input_tokens + ?, output_tokens = output_tokens + ?,
         cached_tokens = cached_tokens + ?, usd = usd + ?, held_tokens = held_tokens - ?, held_usd = held_usd - ?,
@@ -55,10 +57,37 @@ def settle(sql: Sql, held: Bid, used: Usage, seconds: float) -> None:
             *(held.sender, held.hour, held.agent, held.model.id),
         ),
     )
+    _count_hold(sql, node, held, -1)
+
+
+def _count_hold(sql: Sql, node: str, held: Bid, sign: int) -> None:
+    if sql.dialect != "sqlite":  # there, the next start knows that every hold is abandoned
+        sql.execute(
+            """INSERT INTO holds VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (holder, sender, hour, agent, model)
+            DO UPDATE SET tokens = holds.tokens + excluded.tokens, usd = holds.usd + excluded.usd""",
+            (node, held.sender, held.hour, held.agent, held.model.id, sign * held.tokens, sign * held.usd),
+        )
+
+
+def settle_for_dead(sql: Sql) -> None:
+    """Count what dead nodes held as spent. One that had only stalled settles too, and its negative hold refunds it."""
+    holds = sql.execute(
+        f"""DELETE FROM holds WHERE holder NOT IN {ALIVE} OR tokens < 0
+        RETURNING tokens, usd, sender, hour, agent, model"""
+    )
+    for hold in holds.fetchall():
+        if hold[0]:
+            sql.execute(
+                """UPDATE usage SET input_tokens = input_tokens + ?1, usd = usd + ?2,
+                held_tokens = held_tokens - ?1, held_usd = held_usd - ?2
+                WHERE sender IN (?3, '*') AND hour = ?4 AND agent = ?5 AND model = ?6""",
+                hold,
+            )
 
 
 def settle_abandoned(sql: Sql, before_hour: int) -> None:
     """Count what calls held at a crash as spent: the provider may well have billed it."""
+    sql.execute("DELETE FROM holds WHERE hour < ?", (before_hour,))
     abandoned = "held_tokens != 0 AND hour < ?"
     if sql.execute(f"SELECT 1 FROM usage WHERE sender = '*' AND {abandoned} LIMIT 1", (before_hour,)).fetchall():
         sql.execute(

@@ -19,8 +19,8 @@ _Rider = tuple[Callable[..., object], tuple[object, ...]]
 class Meter:
     """What need not wait for the store, such as settling a call, rides with the turn's next write."""
 
-    def __init__(self, store: Database) -> None:
-        self._store, self.failure = store, ""
+    def __init__(self, store: Database, node: str) -> None:
+        self._store, self._node, self.failure = store, node, ""
         self._riding: list[_Rider] = []
         """Steps, which go ahead of the write."""
         self._owed: list[_Rider] = []
@@ -30,13 +30,13 @@ class Meter:
     async def reserve(self, bid: Bid, limits: list[Limit]) -> Verdict:
         owed, self._owed = self._owed, []
         try:
-            return await self._write(_reserve, owed, bid, limits)
+            return await self._write(_reserve, owed, self._node, bid, limits)
         except BaseException:
             self._owed += owed
             raise
 
     def settle(self, held: Bid, used: Usage, seconds: float = 0) -> None:
-        self._owed.append((ledger.settle, (held, used, seconds)))
+        self._owed.append((ledger.settle, (self._node, held, used, seconds)))
 
     def audit(self, entry: AuditEntry) -> None:
         self._owed.append((audit.add, (entry,)))
@@ -71,7 +71,7 @@ class UnstoredJournal(Meter):
     async def reserve(self, bid: Bid, limits: list[Limit]) -> Verdict:
         if limits:
             return await super().reserve(bid, limits)
-        self._owed.append((ledger.reserve, (bid, limits)))  # with nothing to check, it need not be waited for
+        self._owed.append((ledger.reserve, (self._node, bid, limits)))  # nothing to check, so nothing to wait for
         return Verdict(bid.output_tokens, [])
 
     def recall(self, path: str, kind: type[T]) -> T | None:
@@ -97,12 +97,12 @@ def _with_riders(
     return result
 
 
-def _reserve(sql: Sql, owed: list[_Rider], bid: Bid, limits: list[Limit]) -> Verdict:
+def _reserve(sql: Sql, owed: list[_Rider], node: str, bid: Bid, limits: list[Limit]) -> Verdict:
     whose = {"daemon": "", "agent": bid.agent, "sender": bid.sender}
     for holder in dict.fromkeys([limit.holder for limit in limits]):
         sql.lock(f"budget {holder} {whose[holder]}")
     _run(sql, owed)
-    return ledger.reserve(sql, bid, limits)
+    return ledger.reserve(sql, node, bid, limits)
 
 
 def _run(sql: Sql, riders: list[_Rider]) -> None:

@@ -185,4 +185,17 @@ MIGRATIONS: "Migrations" = [
             at INTEGER NOT NULL
         ) WITHOUT ROWID""",
     ],
+    [
+        # Each node's share of what `usage` holds, on a shared store.
+        """CREATE TABLE holds (
+            holder TEXT NOT NULL,
+            sender TEXT NOT NULL,
+            hour INTEGER NOT NULL,
+            agent TEXT NOT NULL,
+            model TEXT NOT NULL,
+            tokens INTEGER NOT NULL,
+            usd REAL NOT NULL,
+            PRIMARY KEY (holder, sender, hour, agent, model)
+        ) WITHOUT ROWID""",
+    ],
 ]

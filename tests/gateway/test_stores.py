@@ -13,10 +13,13 @@ from sixgate.gateway import (
     Conversation,
     DeliveryError,
     HttpRequest,
+    Model,
+    Price,
     SessionKey,
     StoreError,
     Usage,
 )
+from sixgate.gateway.access.budgets import Bid, Limit
 from sixgate.gateway.config.settings import StoreSettings
 from sixgate.gateway.secrets import Redactor
 from sixgate.gateway.sessions import erasure
@@ -139,6 +142,27 @@ async def test_a_node_that_has_lost_its_lease_can_neither_commit_nor_go_on_sendi
             await store.run(outbox.mark_sent, in_hand, 1, 2, "")
         assert [await store.run(nodes.take_post, "poll", node) for node in "ac"] == [True, True]
         assert not await store.run(nodes.take_post, "poll", "a")
+
+
+async def test_what_a_dead_daemon_held_counts_as_spent_until_it_wakes_and_settles(postgres):
+    store, limit = on_postgres(postgres.new_database()), Limit("sender", "hour", 5000)
+    bid = Bid(1, "test:ann", "default", Model("test/model", "test", "model", price=Price(1, 1)), 100, 900)
+
+    async def spent_and_held():
+        await store.run(ledger.settle_for_dead)
+        balance = await store.run(ledger.balance, limit, 1, "test:ann", "")
+        return balance.spent, balance.held
+
+    async with store.opened():
+        for node in "ab":
+            await store.run(nodes.beat, node, 1000)
+            await store.run(ledger.reserve, node, bid, [limit])
+        assert await spent_and_held() == (0, 2000)
+        await store.run(nodes.leave, "a")
+        assert await spent_and_held() == (1000, 1000)
+        await store.run(nodes.beat, "a", 1000)
+        await store.run(ledger.settle, "a", bid, Usage(100, 20), 1)
+        assert await spent_and_held() == (120, 1000)
 
 
 async def test_daemons_that_start_at_once_share_order_budgets_stops_approvals_and_agents(pair):

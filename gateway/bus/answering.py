@@ -16,7 +16,7 @@ from sixgate.gateway.bus.meter import StoredMeter
 from sixgate.gateway.bus.previews import Previews, TurnPreview
 from sixgate.gateway.bus.questions import ask, is_typed
 from sixgate.gateway.bus.remains import record_of, stopped_words
-from sixgate.gateway.bus.replies import explained, reply_to, with_closing_notice
+from sixgate.gateway.bus.replies import UNREAD_NOT_KEPT, explained, reply_to, with_closing_notice
 from sixgate.gateway.bus.spelling import with_prefix
 from sixgate.gateway.bus.steering import InboxSteering
 from sixgate.gateway.bus.writes import Writes
@@ -88,14 +88,19 @@ class Answering:
 
     async def run(self, stop_earlier: StopEarlier) -> Finished:
         reply = None
+        has_begun = self._claim.resumed
         WORKING_ON.set((self._message.session, f"{self.lease.session}.{self.lease.turn}"))
         try:
             with self._scope:
                 await trio.lowlevel.checkpoint_if_cancelled()
+                has_begun = True
                 if self._claim.kind == "overheard":
                     overhear(self._conversation, self._claim.messages)
                 else:
                     reply = await self._reply(stop_earlier)
+            # Whoever stops a message that still waits has told its sender already.
+            if self._scope.cancelled_caught and has_begun and self._has_unread_attachments():
+                reply = self._reply_with(self._translated(UNREAD_NOT_KEPT), "notice")
             ending = await self._ending(self._in_place_of_preview(reply))
             finished = await self._journal.finish(ending)
         except BaseException as error:
@@ -105,6 +110,11 @@ class Answering:
         if self._turn:
             self._turns.scoring.start(self._turn, self.lease)
         return finished
+
+    def _has_unread_attachments(self) -> bool:
+        if self._claim.kind in ("command", "overheard") or not is_typed(self._message):
+            return False
+        return bool(self._message.attachments) and not (self._turn and self._turn.messages)
 
     async def _reply(self, stop_earlier: StopEarlier) -> Reply | None:
         claim, message = self._claim, self._message

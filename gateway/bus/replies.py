@@ -26,6 +26,8 @@ FAULTS: dict[ModelFault, str] = {
 }
 """What a sender is told for each way in which a model can fail."""
 
+UNREAD_NOT_KEPT = notice("I have not kept any attachment that was still unread.")
+
 
 def reply_to(
     engine: Engine, messages: Sequence[Incoming], text: str, kind: ReplyKind, turn: int | None = None
@@ -51,7 +53,7 @@ def kept_after_stop(messages: Sequence[Incoming]) -> str:
         "I have stopped working on this. What you wrote stays in our conversation, so you need not repeat it."
     )
     if any(message.attachments for message in messages):
-        return text + " " + notice("I have not kept any attachment that was still unread.")
+        return text + " " + UNREAD_NOT_KEPT
     return text
 
 

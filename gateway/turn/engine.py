@@ -14,6 +14,7 @@ from sixgate.gateway.pipeline.parts import Approver, AttachmentReader, ContextSo
 from sixgate.gateway.pipeline.profile import Provider
 from sixgate.gateway.pipeline.stages import ContextStrategy
 from sixgate.gateway.store.file_store import FileStore
+from sixgate.gateway.turn.overruns import Overruns
 from sixgate.gateway.values.errors import SixgateError
 from sixgate.gateway.values.events import Events
 from sixgate.gateway.values.secrets import Redactor
@@ -51,6 +52,7 @@ class Engine:
     providers: dict[str, Provider] = field(default_factory=dict)
     models: Catalog
     health: Health = field(default_factory=Health)
+    overruns: Overruns = field(default_factory=Overruns)
     strategies: dict[str, ContextStrategy] = field(default_factory=dict)
     context: list[ContextSource] = field(default_factory=list)
     readers: list[AttachmentReader] = field(default_factory=list)

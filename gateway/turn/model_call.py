@@ -123,11 +123,13 @@ class _Attempt:
         component = f"{turn.agent.name}:llm:{next(turn.call_numbers)}"
         self._tokens = TokenEvents.if_wanted(self._engine, turn, component)
         began, started, used = trio.current_time(), time.perf_counter(), None
+        reported: Usage | None = None
         result: CallResult = "failed"
         try:
             with self._engine.events.span("llm_request", component, outcome.session, turn.id, model=model.id) as span:
                 completion = await self._complete(provider, request)
-                used = completion.usage or self._final_count() or _estimate(held, completion)
+                reported = completion.usage or self._final_count()
+                used = reported or _estimate(held, completion)
                 span.detail["usage"], span.detail["cost"] = used, model.cost(used)
                 self._check_not_empty(completion, request)
                 if self._tokens:
@@ -145,6 +147,8 @@ class _Attempt:
             used = used or self._final_count() or held.most_used(self._counted)
             seconds = trio.current_time() - began
             turn.meter.settle(held, used, seconds, result)
+            if reported:
+                self._engine.overruns.note(model.id, held.sender, allowed=held.output_tokens, billed=reported.output_tokens)
             outcome.usage += used
             outcome.cost += model.cost(used)
             outcome.seconds += seconds

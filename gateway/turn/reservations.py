@@ -69,6 +69,8 @@ async def try_reserve(engine: Engine, turn: Turn, model: Model, most: Usage) -> 
         groups = tuple({*groups, *turn.rights.sponsor.pools})
     source = Source(origin.session.channel, origin.session.chat, turn.rights.level, groups)
     bid = Bid(hour, origin.sender, turn.agent.name, model, most.input_tokens, most.output_tokens, most.fees, source)
+    if overrun := engine.overruns.longest(model.id):
+        bid = structs.replace(bid, overrun=overrun, own_overrun=engine.overruns.longest(model.id, origin.sender))
     verdict = await turn.meter.reserve(bid, limits)
     if verdict.blocked_by is None:
         return structs.replace(bid, output_tokens=verdict.output_tokens)

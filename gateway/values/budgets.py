@@ -18,6 +18,7 @@ CallResult = Literal["answered", "failed", "stopped"]
 SHORTEST_REPLY = 100
 
 _SHORT_PROMPT = 500
+_ROUNDING_ERROR = 1e-9  # what may be left of holds that have all been settled
 _WARN_AT_PERCENT = 80
 _NEARLY_ALL_PERCENT = 95
 
@@ -104,27 +105,32 @@ class Bid(Struct, frozen=True):
     output_tokens: int
     fees: float = 0
     source: Source = Source()
+    overrun: int = 0
+    """Output tokens that are held beside those asked for, as this model has lately ignored a request's maximum."""
+    own_overrun: int = 0
+    """The same, in this sender's calls. Only this can refuse a call, so that nobody can shut the others out."""
 
     @property
     def tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
+        return self.input_tokens + self.output_tokens + self.overrun
 
     @property
     def usd(self) -> float:
-        return self._prompt_usd() + self.model.cost(Usage(0, self.output_tokens))
+        return self._prompt_usd() + self.model.cost(Usage(0, self.output_tokens + self.overrun))
 
     def affordable_output(self, limit: Limit, left: float) -> float:
         """How many tokens of reply `left` would pay for, after the prompt."""
         if limit.period == "hour":
-            return left - self.input_tokens
+            return left - self.input_tokens - self.own_overrun
         if not self.usd:
             return inf
         spare, each = left - self._prompt_usd(), self.model.cost(Usage(0, 1))
-        return spare / each if each else inf if spare >= 0 else 0
+        return spare / each - self.own_overrun if each else inf if spare >= 0 else 0
 
     def most_used(self, counted: Usage | None = None) -> Usage:
         """What to charge a call that was cut short. `counted` is the provider's figure for its prompt, if one came."""
-        return structs.replace(counted or self._dearest_prompt(), output_tokens=self.output_tokens, fees=self.fees)
+        output_tokens = max(self.output_tokens, self.own_overrun)
+        return structs.replace(counted or self._dearest_prompt(), output_tokens=output_tokens, fees=self.fees)
 
     def _prompt_usd(self) -> float:
         return self.model.cost(self._dearest_prompt()) + self.fees
@@ -168,7 +174,10 @@ def judge(bid: Bid, balances: list[Balance]) -> Verdict:
         if allowed < min(bid.output_tokens, SHORTEST_REPLY):
             return Verdict(0, balances, balance.limit)
     for balance in balances:
-        if bid.affordable_output(balance.limit, balance.limit.amount - balance.spent - balance.held) < int(allowed):
+        needed = int(allowed)
+        if balance.held > _ROUNDING_ERROR:  # a call that may overrun the rest goes alone, so that only one can
+            needed += bid.overrun - bid.own_overrun
+        if bid.affordable_output(balance.limit, balance.limit.amount - balance.spent - balance.held) < needed:
             return Verdict(0, balances, balance.limit, temporary=True)
     return Verdict(int(allowed), balances)
 

@@ -92,7 +92,8 @@ class HttpTransport(ABC):
         transcript = Transcript(request, self.path, self._preset, self._image_limit(request))
         reply = PartialCompletion(progress, text_calls=in_text, may_think_unseen=self._may_think_unseen(request))
         body = await self._body(transcript, reply)
-        return await self._endpoint.call(self._settings.extra_body | body, self._reader(transcript, reply), reply)
+        extra = _within_output(self._settings.extra_body, request.output_tokens)
+        return await self._endpoint.call(extra | body, self._reader(transcript, reply), reply)
 
     @abstractmethod
     async def _body(self, transcript: Transcript, reply: PartialCompletion) -> Json: ...
@@ -136,3 +137,13 @@ def sampling(request: ModelRequest) -> Json:
         return {"temperature": inference.temperature}  # From Opus 4.1 on, Claude refuses the two together.
     given = (("temperature", inference.temperature), ("top_p", inference.top_p))
     return {name: value for name, value in given if value is not None}
+
+
+def _within_output(extra_body: Json, tokens: int) -> Json:
+    """A server may prefer another name for the maximum to the one that is sent, and only `tokens` are paid for."""
+    fitted = dict(extra_body)
+    for name in extra_body.keys() & {"max_tokens", "max_completion_tokens", "max_output_tokens", "n_predict"}:
+        value = extra_body[name]
+        if not (isinstance(value, int) and 0 < value <= tokens):
+            fitted[name] = tokens
+    return fitted

@@ -20,6 +20,9 @@ class ChatSettings(ProviderSettings, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[!-~]*", self.api_key):
             raise ValueError("`api_key` holds a space or a character that no key has; copy it again")
+        for name in ("n", "best_of"):
+            if self.extra_body.get(name, 1) != 1:
+                raise ValueError(f"`{name}` in `extra_body` pays for answers that no budget allows for; leave it out")
         for name, value in self.headers.items():
             if not (re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) and value.isprintable()):
                 raise ValueError(f"{name!r} in `headers` is not a header name with a value of one line")

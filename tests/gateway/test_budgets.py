@@ -88,3 +88,41 @@ async def test_usage_tells_everyone_that_the_bots_budget_is_used_up_and_owners_i
         assert "This bot's budget for today is used up" in usage
         assert "whole bot" not in usage
         assert "for the whole bot: $0.00 of $0.10" in await bot.ask("/usage", "owner")
+
+
+async def test_a_model_that_keeps_to_the_requested_maximum_cannot_pass_a_cap(bot, autojump_clock):
+    bot.config = PRICED + "permissions.levels.user.usd_per_day = 0.5"
+    bot.model.otherwise = lambda request: reporting(10, request.output_tokens)
+    async with bot.running():
+        for _ in range(5):
+            await bot.ask("Hi")
+        assert 0.49 < await spent(bot) <= 0.5
+
+
+async def test_a_model_that_ignored_the_maximum_is_not_trusted_with_what_is_left(bot, autojump_clock):
+    bot.config = PRICED + "agents.default.output_tokens = 200\npermissions.levels.user.usd_per_day = 0.5"
+    bot.model.otherwise = reporting(10, 3000)
+    async with bot.running():
+        assert await bot.ask("Hi") == "Fine."
+        assert "too large for what is left" in await bot.ask("Hi")
+        assert round(await spent(bot), 2) == 0.3
+
+
+async def test_calls_at_once_to_a_model_that_ignores_the_maximum_pass_a_cap_by_one_at_most(bot, autojump_clock):
+    bot.config = PRICED + "agents.default.output_tokens = 200\nbudget.usd_per_day = 1"
+    bot.model.delay = 1
+    bot.model.otherwise = reporting(10, 3000)
+    async with bot.running():
+        await bot.ask("Hi")
+        for message in [await bot.send("Hi", f"user{n}") for n in range(20)]:
+            await bot.reply_to(message)
+        assert round(await spent(bot), 2) == 1.2
+
+
+async def test_one_persons_overrun_shuts_nobody_else_out(bot, autojump_clock):
+    bot.config = PRICED + "permissions.levels.user.usd_per_day = 0.5"
+    bot.model.will(reporting(10, 40_000), reporting(10, 10))
+    async with bot.running():
+        await bot.ask("Hi")
+        assert "used up" in await bot.ask("Hi")
+        assert await bot.ask("Hi", "bob") == "Fine."

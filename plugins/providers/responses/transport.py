@@ -32,12 +32,13 @@ class ResponsesTransport(HttpTransport):
         self._tool_prices = usual | settings.usd_per_tool_call
 
     def tool_allowance(self, request: ModelRequest) -> Usage:
-        """The most that the provider's own tools can add to this call."""
+        """The most that the provider's own tools, and its least `max_output_tokens`, can add to this call."""
+        rounded_up = Usage(output_tokens=max(MIN_OUTPUT_TOKENS - request.output_tokens, 0))
         offered = self._offered(request)
         if not (offered and request.may_call_tools):
-            return Usage()
+            return rounded_up
         dearest = max(self._tool_prices[tool["type"]] for tool in offered)
-        return Usage(self._max_tool_calls * _TOKENS_A_TOOL_CALL, fees=self._max_tool_calls * dearest)
+        return rounded_up + Usage(self._max_tool_calls * _TOKENS_A_TOOL_CALL, fees=self._max_tool_calls * dearest)
 
     def _offered(self, request: ModelRequest) -> list[Json]:
         return [tool for tool in self._server_tools if _permitted(tool, request)]

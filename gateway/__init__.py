@@ -23,7 +23,7 @@ from sixgate.gateway.extend.console import ActionResult, ConsolePage, ConsoleReq
 from sixgate.gateway.extend.hooks import hookimpl
 from sixgate.gateway.extend.host import Daemon, Host, Status
 from sixgate.gateway.extend.web import ApiCall, ApiError, Endpoint
-from sixgate.gateway.net.http import Fetched, Http, HttpRequest, HttpResponse, HttpStream, WebSocket
+from sixgate.gateway.net.http import AnswerInstead, Fetched, Http, HttpRequest, HttpResponse, HttpStream, WebSocket
 from sixgate.gateway.pipeline.agent_store import AgentStore, Conflict
 from sixgate.gateway.pipeline.draft import Draft
 from sixgate.gateway.pipeline.health import ModelFailures
@@ -175,6 +175,7 @@ __all__ = [
     "Allowed",
     "Amount",
     "Answer",
+    "AnswerInstead",
     "ApiCall",
     "ApiError",
     "Approver",

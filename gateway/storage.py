@@ -1,5 +1,6 @@
 """Helpers for plugins that keep tables of their own."""
 
+from sixgate.gateway.sessions.allowance import NoRoom
 from sixgate.gateway.store import memory_tables
 from sixgate.gateway.store.database import Bell, marks
 from sixgate.gateway.store.transcripts import Stretch
@@ -20,6 +21,7 @@ __all__ = [
     "ConversationFilter",
     "ConversationFlag",
     "ListedConversation",
+    "NoRoom",
     "Position",
     "Stretch",
     "TextMatch",

@@ -85,13 +85,13 @@ class Chat:
         """Send a message, once for each id. Raises `Refused` if it was not taken."""
         if not (text.strip() or files):
             raise Refused("Write a message or attach a file.")
-        if sum(len(file.data) for file in files) > MAX_FILE_BYTES:
+        size = sum(len(file.data) for file in files)
+        if size > MAX_FILE_BYTES:
             raise Refused(f"One message can carry {MAX_FILE_BYTES // 2**20} MB of files.")
         message = structs.replace(self._message(person, id, text), sender_name=name)
         rights = await self._rights(person)
-        if files and (no_room := await self._host.sessions.allowance.refusal(message, rights)):
-            raise Refused(no_room)
-        kept = await self.log.store_files(person, files)
+        async with self._host.sessions.allowance.holding(message.sender, rights, size):
+            kept = await self.log.store_files(person, files)
         attachments = tuple(Attachment(each.stored.id, each.media_type, each.name, each.stored.size) for each in kept)
         # Logged first, so that a quick reply cannot come above it.
         await self.log.add(person, Entry(message.id, "user", int(message.sent_at), self._masked(text), files=kept))

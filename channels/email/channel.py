@@ -13,7 +13,7 @@ from sixgate.channels.email.message_ids import message_id
 from sixgate.channels.email.receiving import Receiver
 from sixgate.channels.email.settings import ADDRESS, EmailSettings
 from sixgate.channels.kit import Bot, ChatChannel, Intake, Limits, Part, PlatformError, RichText, Upload, keep_polling
-from sixgate.gateway import Attachment, Host, HttpError, IdKind, Outgoing, Refused, SessionKey, notice
+from sixgate.gateway import Attachment, Host, HttpError, IdKind, Incoming, Outgoing, Refused, SessionKey, notice
 from sixgate.gateway.concurrency import Shares
 
 _AN_ADDRESS = (ADDRESS, "an e-mail id is a plain address, such as ann@example.org")
@@ -21,6 +21,10 @@ _IDS: dict[IdKind, tuple[str, str]] = {"person": _AN_ADDRESS, "chat": _AN_ADDRES
 _NO_MENTION = re.compile("(?!)")
 _CONNECTIONS = 4  # servers allow an account about ten
 _SAMPLED_MAILS = 20
+_OVER_THE_LIMIT = notice(
+    "I have sent you all the mails that I may in 24 hours, so I am not answering this one or any that follow for now. "
+    "Please write again tomorrow."
+)
 
 
 class EmailChannel(ChatChannel):
@@ -67,6 +71,13 @@ class EmailChannel(ChatChannel):
         """The groups whose `memberships` name the sender's domain."""
         domain = sender.partition("@")[2] if sender.startswith("email:") else ""
         return [group for group, domains in self._settings.memberships.items() if domain in map(str.lower, domains)]
+
+    async def reserve_reply(self, message: Incoming) -> None:
+        """A scheduled job often has nothing to say, so it is checked and keeps no place."""
+        person = f"email:{message.session.chat}"
+        terms = (int(self.host.now()), self._settings.mails_per_day, not message.unprompted)
+        if not await self.host.store.persist(records.reserve, person, message.id, *terms):
+            raise Refused(_OVER_THE_LIMIT)
 
     def split(self, reply: Outgoing) -> list[Part | Upload]:
         """A reply is one mail, however long it is, so `send` works from the reply itself."""
@@ -126,10 +137,14 @@ class EmailChannel(ChatChannel):
             raise PlatformError(f"{address!r} is not an address that the bot writes to", permanent=True)
         id = message_id(reply, settings.domain)
         now = int(self.host.now())
-        left = await self.host.store.persist(records.count_sent, f"email:{address}", id, now, settings.mails_per_day)
+        person = f"email:{address}"
+        store = self.host.store
+        left = await store.persist(records.count_sent, person, id, reply.answers, now, settings.mails_per_day)
         if left is None:
-            # Holding the mail back instead would only slow a loop with another robot, and never end it.
-            raise PlatformError(f"{address} has had its `mails_per_day`", permanent=True)
+            if reply.kind != "failure" or not await store.persist(records.may_tell_of_limit, person, id, now):
+                # Holding the mail back instead would only slow a loop with another robot, and never end it.
+                raise PlatformError(f"{address} has had its `mails_per_day`", permanent=True)
+            reply = structs.replace(reply, text=self.host.people.languages.for_person(person, _OVER_THE_LIMIT))
         if left == 0:
             reply = self._with_remark(reply, notice("This is the last mail that I may send you today."))
         try:

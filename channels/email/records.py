@@ -1,5 +1,7 @@
 """What the channel keeps in the store: its place in the mailbox, what replies need, and how many have gone out."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct, structs
 
 from sixgate.channels.email.headers import Headers
@@ -7,6 +9,10 @@ from sixgate.gateway import NOBODY, Migrations, Outgoing, Sql, Table
 
 DAY_SECONDS = 86400
 _KEPT_PER_PERSON = 500
+_RESERVED_SECONDS = 3600
+# Beside mails, `email_sent` has rows under these ids, with which no Message-ID starts.
+_RESERVED = "reserved "
+_TOLD = "told "
 
 MIGRATIONS: Migrations = [
     [
@@ -150,13 +156,53 @@ def parent_of(sql: Sql, reply: Outgoing) -> Parent | None:
     return Parent(*rows[0]) if rows else None
 
 
-def count_sent(sql: Sql, person: str, message_id: str, now: int, most: int) -> int | None:
+def reserve(sql: Sql, person: str, answering: str, now: int, most: int, keep: bool) -> bool:
+    """Whether a reply to this message may go. With `keep`, no other mail can take its place in the day's count."""
+    counted = _counted(sql, person, now)
+    if _RESERVED + answering in counted:
+        return True
+    if len(counted) >= most:
+        return False
+    if keep:  # dated back, so that it soon lapses if no reply comes
+        _add_sent(sql, person, _RESERVED + answering, now - DAY_SECONDS + _RESERVED_SECONDS)
+    return True
+
+
+def count_sent(sql: Sql, person: str, message_id: str, answers: Sequence[str], now: int, most: int) -> int | None:
     """Count a mail, once however often it is tried. Returns how many more may follow, or None if it may not go."""
-    sql.lock(f"email {person}")
-    query = "SELECT count(*) FROM email_sent WHERE person = ? AND at > ? AND message_id <> ?"
-    [(others,)] = sql.execute(query, (person, now - DAY_SECONDS, message_id)).fetchall()
-    if others >= most:
+    counted = _counted(sql, person, now)
+    own = {message_id, *(_RESERVED + each for each in answers)}
+    others = counted - own
+    if len(others) >= most:
         return None
-    insert = "INSERT INTO email_sent (person, message_id, at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
-    sql.execute(insert, (person, message_id, now))
-    return most - int(others) - 1
+    for reservation in counted & own - {message_id}:
+        sql.execute("DELETE FROM email_sent WHERE person = ? AND message_id = ?", (person, reservation))
+    _add_sent(sql, person, message_id, now)
+    return most - sum(not each.startswith(_RESERVED) for each in others) - 1
+
+
+def may_tell_of_limit(sql: Sql, person: str, message_id: str, now: int) -> bool:
+    """Whether this mail is the day's one notice to someone who has had all their others."""
+    told = {each for each in _todays(sql, person, now) if each.startswith(_TOLD)}
+    if told - {_TOLD + message_id}:
+        return False
+    _add_sent(sql, person, _TOLD + message_id, now)
+    return True
+
+
+def _counted(sql: Sql, person: str, now: int) -> set[str]:
+    return {each for each in _todays(sql, person, now) if not each.startswith(_TOLD)}
+
+
+def _todays(sql: Sql, person: str, now: int) -> list[str]:
+    sql.lock(f"email {person}")
+    rows = sql.execute("SELECT message_id FROM email_sent WHERE person = ? AND at > ?", (person, now - DAY_SECONDS))
+    return [message_id for (message_id,) in rows]
+
+
+def _add_sent(sql: Sql, person: str, message_id: str, at: int) -> None:
+    sql.execute(
+        """INSERT INTO email_sent (person, message_id, at) VALUES (?, ?, ?)
+        ON CONFLICT (person, message_id) DO UPDATE SET at = excluded.at""",
+        (person, message_id, at),
+    )

@@ -12,6 +12,7 @@ from sixgate.channels.http.end_users import end_user_of
 from sixgate.channels.http.keys import Keys, StoredKey, digest_of
 from sixgate.gateway import (
     FAULTS,
+    AnswerInstead,
     ApiCall,
     ApiError,
     ConfigError,
@@ -51,6 +52,13 @@ class Failure(Struct):
     error: Problem
 
 
+class NeverBegun(Exception):
+    """Ends a stream that has written nothing, so that the error is answered with its own status."""
+
+    def __init__(self, error: SixgateError) -> None:
+        self.error = error
+
+
 class Api:
     """Serves endpoints to the callers who have a key."""
 
@@ -76,14 +84,25 @@ class Api:
             handle = partial(endpoint.handler, call, **arguments)
             result = await (self._until_revoked(endpoint, key, handle) if key else handle())
         except SixgateError as error:
-            failure = failure_of(error)
-            status = failure.error.code
-            body = _shaped(endpoint, failure)
-            headers = JSON | ({"WWW-Authenticate": "Bearer"} if status == 401 else {})
-            return HttpResponse(status, self._host.config.redact(msgspec.json.encode(body).decode()).encode(), headers)
+            return self._failed(endpoint, error)
         if isinstance(result, HttpResponse):
+            if callable(result.body):
+                return structs.replace(result, body=partial(self._stream, endpoint, result.body))
             return result
         return HttpResponse(endpoint.status, b"" if result is None else msgspec.json.encode(result, enc_hook=str), JSON)
+
+    def _failed(self, endpoint: Endpoint, error: SixgateError) -> HttpResponse:
+        failure = failure_of(error)
+        status = failure.error.code
+        body = _shaped(endpoint, failure)
+        headers = JSON | ({"WWW-Authenticate": "Bearer"} if status == 401 else {})
+        return HttpResponse(status, self._host.config.redact(msgspec.json.encode(body).decode()).encode(), headers)
+
+    async def _stream(self, endpoint: Endpoint, body: Callable[[Write], Awaitable[None]], write: Write) -> None:
+        try:
+            await body(write)
+        except NeverBegun as never:
+            raise AnswerInstead(self._failed(endpoint, never.error)) from None
 
     async def _admit_body(self, call: ApiCall) -> None:
         """Parsing cannot be interrupted, so what would make it slow is refused first."""

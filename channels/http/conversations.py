@@ -202,9 +202,10 @@ class Conversations:
         )
         if not body.files:
             return message
-        if no_room := await self._host.sessions.allowance.refusal(message, call.rights):
-            raise ApiError(400, str(no_room))
-        return structs.replace(message, attachments=tuple([await self._keep(call, file) for file in body.files]))
+        size = sum(len(file.data) for file in body.files)
+        async with self._host.sessions.allowance.holding(call.sender, call.rights, size):
+            attachments = tuple([await self._keep(call, file) for file in body.files])
+        return structs.replace(message, attachments=attachments)
 
     async def _keep(self, call: ApiCall, file: Upload) -> Attachment:
         """Store a file until its turn has read it, so that it outlasts a restart as the message does."""

@@ -22,7 +22,7 @@ from sixgate.channels.http.request import (
     file_of,
     image_of,
 )
-from sixgate.channels.http.running import Run, Write, admit, require_target
+from sixgate.channels.http.running import Run, Write, admit, opened_with, require_target
 from sixgate.gateway import (
     ApiCall,
     ApiError,
@@ -226,7 +226,7 @@ async def _stream(run: Run, begun: wire.Answer, write: Write) -> None:
         block_start = b""
         await write(data)
 
-    await write(_event("message_start", message=begun))
+    write = opened_with(_event("message_start", message=begun), write)
     try:
         ending = b"".join(_ending(_finished(begun, await run.streamed(send_text))))
     except SixgateError as error:

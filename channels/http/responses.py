@@ -21,7 +21,7 @@ from sixgate.channels.http.request import (
     file_of,
     image_of_url,
 )
-from sixgate.channels.http.running import Run, Write, admit
+from sixgate.channels.http.running import Run, Write, admit, opened_with
 from sixgate.gateway import (
     ApiCall,
     ApiError,
@@ -227,7 +227,7 @@ class _Events:
 
 async def _stream(run: Run, begun: wire.Response, write: Write) -> None:
     events = _Events(begun)
-    await write(events.opening())
+    write = opened_with(events.opening(), write)
     try:
         answer = await run.streamed(lambda piece: write(events.text(piece)))
         ending = b"".join(events.ending(_finished(begun, answer)))

@@ -8,7 +8,7 @@ import msgspec
 import trio
 from msgspec import structs
 
-from sixgate.channels.http.api import parts_of
+from sixgate.channels.http.api import NeverBegun, parts_of
 from sixgate.channels.http.reading import with_files_read
 from sixgate.channels.http.request import ClientAnswer, ClientMessage, ClientRequest, ClientTool, UserInput
 from sixgate.gateway import (
@@ -23,6 +23,7 @@ from sixgate.gateway import (
     Message,
     ModelError,
     OutputFormat,
+    OverBudget,
     Profile,
     Tool,
     ToolChoice,
@@ -57,9 +58,21 @@ class Run:
         return self._answer(self._host.config.redact(valid_unicode(text)))
 
     async def streamed(self, on_text: Callable[[str], Awaitable[None]]) -> ClientAnswer:
-        """Give each piece of the text to `on_text`, then return the whole answer. Raises `SixgateError`."""
+        """Give each piece of the text to `on_text`, then return the whole answer. Raises `SixgateError`.
+
+        A lack of budget before the first piece raises `NeverBegun`, so write nothing until then.
+        """
+        deltas = Deltas(self._turn.draft, self._host.config.redact)
+        try:
+            await self._stream(deltas, on_text)
+        except OverBudget as error:
+            if deltas.sent:
+                raise
+            raise NeverBegun(error) from None
+        return self._answer(deltas.sent)
+
+    async def _stream(self, deltas: Deltas, on_text: Callable[[str], Awaitable[None]]) -> None:
         draft = self._turn.draft
-        deltas = Deltas(draft, self._host.config.redact)
         writing = trio.Lock()
 
         async def send_new_text() -> None:
@@ -84,7 +97,6 @@ class Run:
                 async with writing:
                     nursery.cancel_scope.cancel()
         await send_new_text()
-        return self._answer(deltas.sent)
 
     def _answer(self, text: str) -> ClientAnswer:
         turn = self._turn
@@ -92,6 +104,16 @@ class Run:
         calls = last.calls if isinstance(last, AssistantMessage) else ()
         finish = turn.outcome.finish if turn.outcome else "stop"
         return ClientAnswer(text, calls, "tool_calls" if calls else finish, turn.tally(0).usage)
+
+
+def opened_with(opening: bytes, write: Write) -> Write:
+    """A `write` that sends a stream's opening along with its first chunk, and not before."""
+    unsent = [opening]
+
+    async def write_after_opening(chunk: bytes) -> None:
+        await write(unsent.pop() + chunk if unsent else chunk)
+
+    return write_after_opening
 
 
 async def admit(host: Host, call: ApiCall, request: ClientRequest) -> Run:

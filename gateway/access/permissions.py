@@ -272,7 +272,8 @@ class Permissions:
         """A sponsor's budget becomes one that it shares with its end users, who may do nothing that it may not."""
         if standing.sponsors_standing is None:
             pool = limits_of("group", rights, standing.sponsor)
-            sponsor = Sponsor(standing.sponsor, rights.messages_per_minute, (standing.sponsor, *rights.groups))
+            pools = (standing.sponsor, *rights.groups)
+            sponsor = Sponsor(standing.sponsor, rights.messages_per_minute, pools, rights.storage_megabytes)
             return structs.replace(rights, sponsor=sponsor, shared_limits=(*rights.shared_limits, *pool))
         above = self.rights_at(standing.sponsors_standing)
         shared = tuple(dict.fromkeys(rights.shared_limits + above.shared_limits))

@@ -152,6 +152,7 @@ class Application:
             safety=config.safety,
             events=events,
             files=sessions.files,
+            allowance=sessions.allowance,
             zones=people.zones,
             now=now,
             redact=config.redact,

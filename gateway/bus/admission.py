@@ -63,7 +63,10 @@ class Admission:
         self._turned_away: Cache[str, None] = Cache(_MOST_TURNED_AWAY, seconds=_QUIET_SECONDS)
 
     async def admit(self, message: Incoming, outbox: Outbox) -> Admitted | None:
-        """None for someone who is not let in. At most their name and first words are stored, in a bounded list."""
+        """None for someone who is not let in. At most their name and first words are stored, in a bounded list.
+
+        Room is held in the sender's storage allowance until `Allowance.release` is given the message.
+        """
         try:
             rights = await self._people.permissions.resolve(message.sender, message.session, message.private)
             if rights is None:
@@ -84,7 +87,7 @@ class Admission:
         per_minute = max(rights.messages_per_minute, _LEAST_PER_MINUTE.get(kind, 0))
         reason = await self._refusal(message, rights)
         if not reason and kind not in ("command", "immediate"):
-            reason = await self._allowance.refusal(message, rights)
+            reason = await self._allowance.refusal(message, rights, hold=True)
         languages = self._people.languages
         await languages.note(message)
         if message.problem or message.remark:  # the store keeps only plain text

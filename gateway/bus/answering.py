@@ -87,6 +87,10 @@ class Answering:
         return reply_to(self._engine, messages, text, kind, turn)
 
     async def run(self, stop_earlier: StopEarlier) -> Finished:
+        with self._engine.allowance.during_turn(f"{self.lease.session}.{self.lease.turn}"):
+            return await self._run(stop_earlier)
+
+    async def _run(self, stop_earlier: StopEarlier) -> Finished:
         reply = None
         has_begun = self._claim.resumed
         WORKING_ON.set((self._message.session, f"{self.lease.session}.{self.lease.turn}"))
@@ -107,6 +111,8 @@ class Answering:
             # Unlike a shutdown, an error counts as a crash.
             await self._journal.release(at_fault=isinstance(error, Exception))
             raise
+        if ending.exchange:
+            self._engine.allowance.note_exchange(ending.exchange)
         if self._turn:
             self._turns.scoring.start(self._turn, self.lease)
         return finished
@@ -194,6 +200,8 @@ class Answering:
     async def _converse(self, turn: Turn) -> str:
         messages = [turn.origin] if self._claim.kind == "command" else self._claim.messages
         left, replies = await divert(self._engine, turn, messages)
+        if left:
+            await self._channel.reserve_reply(self._message)
         self._turn = turn
         if not left:
             skip_context(self._engine, turn)
@@ -217,6 +225,7 @@ class Answering:
         command = self._services.commands.get(command_name(turn.text) or "")
         if command and command.uses_model:
             await before_paid_command(self._engine, turn.origin)
+            await self._channel.reserve_reply(self._message)
         call = Call(
             services=self._services,
             session=self.lease.session,

@@ -81,6 +81,13 @@ class Bus:
     async def take(self, messages: Sequence[Incoming]) -> list[Receipt]:
         """What became of each."""
         await trio.lowlevel.checkpoint_if_cancelled()
+        try:
+            return await self._take(messages)
+        finally:
+            for message in messages:
+                self._turns.engine.allowance.release(message)
+
+    async def _take(self, messages: Sequence[Incoming]) -> list[Receipt]:
         batch = [admitted for message in messages if (admitted := await self._admission.admit(message, self.outbox))]
         receipts = {admitted.message.id: Receipt("repeat") for admitted in batch}
         if batch:

@@ -143,6 +143,9 @@ class Channel[Part](ABC):
         """Whether a person is there to see a question and answer it. If not, a call that needs their yes is denied."""
         return True
 
+    async def reserve_reply(self, message: Incoming) -> None:  # noqa: B027 (most channels can always reply)
+        """Called before a model is paid to answer. Raise `Refused` if the answer could not be sent."""
+
     async def private_chat(self, sender: str) -> str | None:
         """The chat in which to write to one of this platform's people unasked, if there is a way to."""
         return None

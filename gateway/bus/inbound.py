@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 import trio
 from msgspec import structs
 
@@ -12,6 +13,7 @@ from sixgate.gateway.bus.channel import Channel
 from sixgate.gateway.pipeline.interceptor import Respond
 from sixgate.gateway.pipeline.parts import Reading
 from sixgate.gateway.pipeline.turn import Turn
+from sixgate.gateway.sessions.allowance import NoRoom
 from sixgate.gateway.turn.engine import STAGE_SECONDS, Engine
 from sixgate.gateway.turn.interceptors import on_arrival
 from sixgate.gateway.values.errors import HttpError, Refused, SixgateError
@@ -155,8 +157,12 @@ class MessageReader:
     async def _attempt(self, attachment: Attachment) -> Reading | None:
         try:
             with trio.move_on_after(_ATTACHMENT_SECONDS):
-                return await self._reading(attachment)
+                reading = await self._reading(attachment)
+                await self._hold_room(reading)
+                return reading
             reason = notice("it took too long")
+        except NoRoom:
+            reason = notice("there is no room for it in the storage allowance")
         except HttpError as error:
             log.warning("%s: an attachment could not be fetched: %s", self._turn.origin.session, error)
             reason = notice("it could not be fetched, so please send it again")
@@ -175,6 +181,13 @@ class MessageReader:
                     raise Refused(notice(t"it is over my limit of {megabytes:g} MB"))
                 return await reader.read(attachment, await self._channel.download(attachment, max_bytes), self._turn)
         raise Refused(notice("I do not take that kind of file"))
+
+    async def _hold_room(self, reading: Reading) -> None:
+        """It goes by what was read, since a platform may give no size, or a false one."""
+        turn, content = self._turn, reading.content
+        parts = [msgspec.json.encode(valid_unicode(content)) if isinstance(content, str) else content.data]
+        for data in (*parts, *(image.data for image in reading.images)):
+            await self._engine.allowance.hold_for_turn(turn.id, turn.origin.sender, turn.rights, data)
 
     async def _said_before(self) -> str:
         try:

@@ -31,8 +31,18 @@ class HttpResponse(Struct, frozen=True):
 
     status: int
     body: bytes | AsyncIterator[bytes] | Callable[[Callable[[bytes], Awaitable[None]]], Awaitable[None]] = b""
-    """To stream, give an iterator; or a function that is handed another to write with, which may open nurseries."""
+    """To stream, give an iterator; or a function that is handed another to write with, which may open nurseries.
+
+    The status goes out with the first write, so until then the function can raise `AnswerInstead`.
+    """
     headers: Mapping[str, str] = {}
+
+
+class AnswerInstead(Exception):
+    """Raised by a body's function before its first write, to send another response in place of the stream."""
+
+    def __init__(self, response: HttpResponse) -> None:
+        self.response = response
 
 
 class Fetched(Struct, frozen=True):

@@ -82,6 +82,11 @@ def read_part(sql: Sql, id: str, number: int) -> bytes | None:
     return rows[0][0] if rows else None
 
 
+def has(sql: Sql, owner: str, digest: str) -> bool:
+    """Whether a person has a file with this content."""
+    return bool(sql.execute("SELECT 1 FROM files WHERE owner = ? AND digest = ?", (owner, digest)).fetchall())
+
+
 def owned_by(sql: Sql, owner: str) -> list[StoredFile]:
     """All of a person's files."""
     rows = sql.execute("SELECT id, size FROM files WHERE owner = ? AND digest IS NOT NULL ORDER BY id", (owner,))

@@ -3,6 +3,8 @@
 from sixgate.gateway.store.database import Sql
 from sixgate.gateway.store.ownership import Table
 
+_ROWS_AT_ONCE = 5000
+
 
 def size(sql: Sql, table: Table, person: str) -> int:
     """The bytes of a person's own data in one table."""
@@ -12,6 +14,19 @@ def size(sql: Sql, table: Table, person: str) -> int:
     query = f"SELECT coalesce(sum({lengths}), 0) FROM {table.name} WHERE ({table.whose}) AND ({table.counted})"
     [(total,)] = sql.execute(query, (person,))
     return int(total)
+
+
+def holders(sql: Sql) -> list[str]:
+    """The people and groups that have had a conversation."""
+    rows = sql.execute("SELECT owner FROM sessions UNION SELECT sender FROM speakers")
+    return [holder for (holder,) in rows if holder]
+
+
+def next_senders(sql: Sql, after: str) -> list[str]:
+    """Of those who have spent anything, as many after an id as are quick to read, in order."""
+    batch = f"SELECT sender FROM usage WHERE sender > ? ORDER BY sender LIMIT {_ROWS_AT_ONCE}"
+    rows = sql.execute(f"SELECT DISTINCT sender FROM ({batch}) AS batch ORDER BY sender", (after,))
+    return [sender for (sender,) in rows]
 
 
 def _length(sql: Sql, column: str) -> str:

@@ -3,12 +3,11 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from math import inf
-from typing import Any
 
 import trio
 from msgspec import structs
 
-from sixgate.gateway.net.http import MAX_BODY_BYTES, Fetched, Handler, HttpRequest, HttpResponse
+from sixgate.gateway.net.http import MAX_BODY_BYTES, AnswerInstead, Fetched, Handler, HttpRequest, HttpResponse
 from sixgate.gateway.values.errors import HttpError, SocketClosed, ungrouped
 
 
@@ -42,8 +41,8 @@ class MemoryHttp:
         response = await self.handlers[prefix](request)
         try:
             if callable(response.body):
-                async with _written(response.body) as chunks:
-                    yield _Stream(structs.replace(response, body=chunks))
+                async with _written(response) as begun:
+                    yield _Stream(begun)
             else:
                 yield _Stream(response)
         finally:
@@ -93,17 +92,31 @@ class MemoryHttp:
 
 
 @asynccontextmanager
-async def _written(writer: Callable[[Any], Awaitable[None]]) -> AsyncIterator[AsyncIterator[bytes]]:
+async def _written(response: HttpResponse) -> AsyncIterator[HttpResponse]:
+    """The response once its function has begun to write, as a real server would send it."""
     sender, receiver = trio.open_memory_channel[bytes](0)
+    sent = structs.replace(response, body=receiver)
+    begun = trio.Event()
+
+    async def send(chunk: bytes) -> None:
+        begun.set()
+        await sender.send(chunk)
 
     async def write() -> None:
+        nonlocal sent
+        assert callable(response.body)
         with sender:
-            await writer(sender.send)
+            try:
+                await response.body(send)
+            except AnswerInstead as instead:
+                sent = instead.response
+        begun.set()
 
     with ungrouped():
         async with trio.open_nursery() as nursery:
             nursery.start_soon(write)
-            yield receiver
+            await begun.wait()
+            yield sent
             nursery.cancel_scope.cancel()
 
 

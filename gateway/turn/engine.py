@@ -13,6 +13,7 @@ from sixgate.gateway.pipeline.interceptor import Interceptor
 from sixgate.gateway.pipeline.parts import Approver, AttachmentReader, ContextSource, DelegationRule
 from sixgate.gateway.pipeline.profile import Provider
 from sixgate.gateway.pipeline.stages import ContextStrategy
+from sixgate.gateway.sessions.allowance import Allowance
 from sixgate.gateway.store.file_store import FileStore
 from sixgate.gateway.turn.overruns import Overruns
 from sixgate.gateway.values.errors import SixgateError
@@ -64,6 +65,7 @@ class Engine:
     safety: SafetySettings
     events: Events
     files: FileStore
+    allowance: Allowance
     zones: TimeZones
     now: Callable[[], float]
     redact: Redactor

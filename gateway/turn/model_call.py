@@ -148,7 +148,9 @@ class _Attempt:
             seconds = trio.current_time() - began
             turn.meter.settle(held, used, seconds, result)
             if reported:
-                self._engine.overruns.note(model.id, held.sender, allowed=held.output_tokens, billed=reported.output_tokens)
+                self._engine.overruns.note(
+                    model.id, held.sender, allowed=held.output_tokens, billed=reported.output_tokens
+                )
             outcome.usage += used
             outcome.cost += model.cost(used)
             outcome.seconds += seconds

@@ -26,7 +26,7 @@ class Overruns:
         if billed <= allowed:
             return
         if not self.longest(model):
-            log.warning("%s billed %d output tokens where %d were allowed, so it can pass a cap", model, billed, allowed)
+            log.warning("%s billed %d output tokens of %d allowed, so it can pass a cap", model, billed, allowed)
         for whose in (sender, _ANYONE):
             if billed >= self.longest(model, whose):
                 self._longest.put((model, whose), billed)

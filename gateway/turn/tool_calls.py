@@ -209,6 +209,8 @@ class ToolRunner:
                 if deadline.cancelled_caught:
                     raise ToolError(f"The tool was stopped after {tool.seconds:g} seconds, unfinished.")
                 output = returned if isinstance(returned, ToolOutput) else ToolOutput(returned)
+                for image in output.images:
+                    await self._engine.allowance.hold_for_turn(turn.id, turn.origin.sender, turn.rights, image.data)
                 span.content = events.with_result(output.text)
             text, failed = valid_unicode(output.text), False
         except LeaseLost:

@@ -60,6 +60,7 @@ class Sponsor(Struct, frozen=True):
     messages_per_minute: float
     pools: tuple[str, ...]
     """The names under which their spending is summed: the sponsor's id, and its groups."""
+    storage_megabytes: float
 
 
 class Rights(Struct, frozen=True, kw_only=True):

@@ -66,9 +66,10 @@ class Recall(ContextSource):
         name = scope if scope not in ("", *_OWN) else "user" if turn.origin.private else "chat"
         if name not in scopes:
             raise ToolError(f"The scope `{name}` is not open to this user; {suggestion(name, scopes)}")
-        thought = await self._memory.commit(
-            scopes[name], kind, text, turn.origin.sender, refers_to, supersedes, turn.provenance
-        )
+        async with self._host.sessions.allowance.holding(turn.origin.sender, turn.rights, len(text.encode())):
+            thought = await self._memory.commit(
+                scopes[name], kind, text, turn.origin.sender, refers_to, supersedes, turn.provenance
+            )
         return receipt(thought.id)
 
     async def search_memory(self, query: str, turn: Turn) -> ToolOutput:

@@ -6,9 +6,10 @@ from pathlib import PurePosixPath
 
 import trio
 
-from sixgate.gateway import Host, ToolError, Turn
+from sixgate.gateway import Host, Turn
 from sixgate.plugins.workspace.folder import Folder, Workspaces
 from sixgate.plugins.workspace.marks import shared_marks
+from sixgate.plugins.workspace.room import room_for
 
 
 async def keep_attachment(host: Host, turn: Turn, name: str, data: bytes) -> str:
@@ -22,10 +23,7 @@ async def keep_attachment(host: Host, turn: Turn, name: str, data: bytes) -> str
     async with marks.lock(owner):
         path = await trio.to_thread.run_sync(_path_for, folder, name, data)
         if not await trio.to_thread.run_sync(folder.has, path):
-            used = await host.sessions.allowance.used(turn.origin.sender, urgent=True)
-            if used + len(data) > turn.rights.storage_megabytes * 2**20:
-                raise ToolError("Your storage allowance is full.")
-            async with marks.attaching(turn, path):
+            async with room_for(host, turn, len(data)), marks.attaching(turn, path):
                 await trio.to_thread.run_sync(folder.write, path, data)
     return path
 

@@ -17,6 +17,7 @@ from sixgate.plugins.documents.paging import MAX_CHARACTERS, read_part
 from sixgate.plugins.workspace.folder import Folder, Workspaces, normal_path
 from sixgate.plugins.workspace.linked import Entries, LinkedFolders, Location
 from sixgate.plugins.workspace.marks import Marks
+from sixgate.plugins.workspace.room import room_for
 
 _OPENING_CHARACTERS = 1000  # a first part may be little longer, if the window is small
 _LINE_CHARACTERS = 200
@@ -84,26 +85,26 @@ class FileTools:
 
     async def write_file(self, path: str, content: str, turn: Turn) -> str:
         """Create or replace a file."""
-        await self._change(turn, path, lambda folder, at: folder.write(at, content.encode()), keeps_text=False)
+        await self._change(turn, path, lambda folder, at: content.encode(), keeps_text=False)
         return f"Wrote {path}."
 
     async def edit_file(self, path: str, old: str, new: str, turn: Turn) -> str:
         """Replace the one occurrence of `old` in a file."""
 
-        def edit(folder: Folder, real_path: str) -> None:
+        def edit(folder: Folder, real_path: str) -> bytes:
             data = folder.read(real_path)
             line_end = b"\r\n" if b"\r\n" in data and old.encode() not in data else b"\n"  # read_file shows no CR
             before, after = (text.encode().replace(b"\n", line_end) for text in (old, new))
             if (count := data.count(before)) != 1:
                 raise ToolError(f"`old` occurs {count} times in {path}, and must occur once.")
-            folder.write(real_path, data.replace(before, after))
+            return data.replace(before, after)
 
         await self._change(turn, path, edit, keeps_text=True)
         return f"Edited {path}."
 
     async def delete_file(self, path: str, turn: Turn) -> str:
         """Delete a file or an empty folder."""
-        async with self._located(turn, path) as (owner, folder, real_path):
+        async with self._located(turn, path) as (owner, folder, real_path), room_for(self._host, turn, 0):
             await trio.to_thread.run_sync(folder.delete, real_path)
             await self._marks.deleted(owner, normal_path(real_path))
         return f"Deleted {path}."
@@ -154,12 +155,17 @@ class FileTools:
             ]
         return ToolOutput(text, provenance=least_trusted(*provenances))
 
-    async def _change(self, turn: Turn, path: str, change: Callable[[Folder, str], None], *, keeps_text: bool) -> None:
-        async with (
-            self._located(turn, path) as (owner, folder, real_path),
-            self._marks.changing(turn, owner, normal_path(real_path), keeps_text=keeps_text),
-        ):
-            await trio.to_thread.run_sync(change, folder, real_path)
+    async def _change(
+        self, turn: Turn, path: str, contents: Callable[[Folder, str], bytes], *, keeps_text: bool
+    ) -> None:
+        async with self._located(turn, path) as (owner, folder, real_path):
+            data = await trio.to_thread.run_sync(contents, folder, real_path)
+            sizes = await trio.to_thread.run_sync(folder.sizes, real_path)
+            async with (
+                room_for(self._host, turn, len(data) - sizes.get(normal_path(real_path), 0)),
+                self._marks.changing(turn, owner, normal_path(real_path), keeps_text=keeps_text),
+            ):
+                await trio.to_thread.run_sync(folder.write, real_path, data)
 
 
 async def _text_of(folder: Folder, path: str, turn: Turn) -> str:

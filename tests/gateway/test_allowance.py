@@ -1,17 +1,24 @@
 """Each person's storage allowance."""
 
 import json
+import random
 
+import pytest
 import trio
+from msgspec import structs
 
-from sixgate.gateway import DeliveryError, Files, Table
+from sixgate.gateway import Attachment, DeliveryError, Files, Table
 from sixgate.gateway.store import files, holdings
+from sixgate.plugins.workspace.folder import Workspaces
 
 SMALL = "permissions.levels.user.storage_megabytes = 0.01"
+ONE_MEGABYTE = """permissions.levels.user.storage_megabytes = 1
+models."test/model".vision = true"""
 
 
 async def fill(bot, sender="ann"):
-    await bot.ask("many words " * 1500, sender)
+    bot.model.will("many words " * 3000)
+    await bot.ask("Say a lot", sender)
     await trio.sleep(10)
 
 
@@ -34,14 +41,80 @@ async def test_a_message_does_not_wait_behind_long_jobs_to_be_counted(bot, autoj
         assert "is full" in await bot.ask("More")
 
 
-async def test_a_large_upload_outdates_a_fresh_count(bot, autojump_clock, monkeypatch):
-    monkeypatch.setattr("sixgate.gateway.sessions.allowance._MEGABYTE", 10_000)
-    bot.config = "permissions.levels.user.storage_megabytes = 1"
+async def test_a_long_answer_outdates_a_fresh_count(bot, autojump_clock):
+    bot.config = SMALL
+    bot.model.will("many words " * 3000)
     async with bot.running():
-        await bot.ask("Hi")
-        await bot.host.sessions.allowance.stored("test:ann")
-        await bot.ask("many words " * 1500)
+        await bot.ask("Say a lot")
         assert "is full" in await bot.ask("More")
+
+
+async def test_a_message_that_would_pass_the_allowance_is_refused_and_a_shorter_one_is_taken(bot, autojump_clock):
+    bot.config = SMALL
+    async with bot.running():
+        assert "no room for that in your storage allowance of 0.01 MB" in await bot.ask("many words " * 1000)
+        assert await bot.ask("Hi") == "echo: Hi"
+
+
+async def test_long_messages_that_come_at_once_share_the_room(bot, autojump_clock):
+    bot.config = "permissions.levels.user.storage_megabytes = 0.05"
+    bot.model.otherwise = "Fine."
+    async with bot.running():
+        rights = await bot.host.turns.rights_of(first := await bot.send("Hi"))
+        await bot.reply_to(first)
+        allowance = bot.host.sessions.allowance
+        batch = [structs.replace(first, id=f"long {n}", text="x" * 20_000) for n in range(3)]
+        refusals = [await allowance.refusal(message, rights, hold=True) for message in batch]
+        assert [bool(each) for each in refusals] == [False, False, True]
+        allowance.release(batch[0])  # never stored, as when it turns out to be a repeat
+        assert not await allowance.refusal(batch[2], rights)
+
+
+def photos(bot, numbers, stated_size=0):
+    for number in numbers:
+        bot.channel.uploads[str(number)] = random.Random(number).randbytes(300_000)
+    return tuple(Attachment(str(number), "image/png", f"{number}.png", stated_size) for number in numbers)
+
+
+@pytest.mark.parametrize("stated_size", [0, 1, 300_000])
+async def test_an_album_is_kept_only_as_far_as_it_fits(bot, autojump_clock, stated_size):
+    bot.config = ONE_MEGABYTE
+    async with bot.running():
+        await bot.ask("Look", attachments=photos(bot, range(5), stated_size))
+        assert len(bot.model.requests[-1].messages[-1].images) == 3
+        assert 900_000 < await bot.host.sessions.allowance.used("test:ann") <= 2**20
+        assert await bot.ask("Hi") == "echo: Hi"
+    assert "`4.png`: there is no room for it in the storage allowance" in "".join(bot.channel.texts("ann"))
+
+
+async def test_albums_in_several_chats_at_once_share_the_room(bot, autojump_clock):
+    bot.config = ONE_MEGABYTE
+    bot.model.delay = 20
+    async with bot.running():
+        sent = [
+            await bot.send("Look", group=group, attachments=photos(bot, [2 * n, 2 * n + 1]))
+            for n, group in enumerate(["", "one", "two"])
+        ]
+        for message in sent:
+            await bot.reply_to(message)
+        assert 900_000 < await bot.host.sessions.allowance.used("test:ann") <= 2**20
+
+
+async def test_a_photo_that_is_stored_already_needs_no_more_room(bot, autojump_clock):
+    bot.config = ONE_MEGABYTE
+    async with bot.running():
+        await bot.ask("Look", attachments=photos(bot, range(3)))
+        await bot.ask("Again", attachments=photos(bot, [0]))
+    assert len(bot.model.requests[-1].messages[-1].images) == 1
+
+
+async def test_a_file_that_would_pass_the_allowance_is_not_written_until_another_is_deleted(bot, autojump_clock):
+    bot.config = ONE_MEGABYTE
+    async with bot.running():
+        Workspaces(bot.host).of("test:ann").write("old", bytes(1_030_000))
+        assert "no room" in (await bot.use("write_file", path="new", content="x" * 9000)).text
+        await bot.use("delete_file", path="old")
+        assert (await bot.use("write_file", path="new", content="x" * 9000)).text == "Wrote new."
 
 
 async def test_owners_have_no_limit(bot, autojump_clock):

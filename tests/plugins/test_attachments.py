@@ -3,6 +3,7 @@ import re
 
 import PIL.Image
 import pytest
+import trio
 
 from sixgate.gateway import Attachment
 from sixgate.plugins.workspace.folder import Workspaces
@@ -62,7 +63,7 @@ async def test_an_attachment_replaces_no_file_and_is_kept_once(bot):
     ("config", "reason"),
     [
         ("workspace.megabytes = 0.05", "The workspace is full"),
-        ("permissions.levels.user.storage_megabytes = 0.05", "allowance is full"),
+        ("permissions.levels.user = { storage_megabytes = 0.1, context_tokens = 16000 }", "no room"),
         ("permissions.levels.user.deny_tools = ['file::*']", ""),
         ("plugins.disable = ['workspace']", ""),
     ],
@@ -106,3 +107,13 @@ async def test_a_photo_that_a_provider_would_refuse_is_made_to_fit_upright(bot, 
         message = await attach(bot, saved(PIL.Image.new("RGB", size), kind, exif=exif), "", f"image/{kind}")
         photo = PIL.Image.open(io.BytesIO(message.images[0].data))
         assert (photo.format, photo.size) == ("JPEG", scaled)
+
+
+async def test_stop_says_that_an_unread_attachment_is_not_kept(bot, autojump_clock, monkeypatch):
+    async with bot.running():
+        monkeypatch.setattr(bot.channel, "download", lambda *arguments: trio.sleep_forever())
+        await bot.send("Look", attachments=(Attachment("file", "text/plain", "a.txt"),))
+        await trio.sleep(5)
+        await bot.ask("/stop")
+        await trio.sleep(5)
+    assert "".join(bot.channel.texts("ann")).count("I have not kept any attachment") == 1

@@ -11,7 +11,7 @@ import trio
 from aiohttp import web
 
 from sixgate.gateway.net.bridge.loop import Bridge
-from sixgate.gateway.net.http import Handler, HttpRequest, HttpResponse
+from sixgate.gateway.net.http import AnswerInstead, Handler, HttpRequest, HttpResponse
 from sixgate.gateway.values.errors import SixgateError
 
 log = logging.getLogger(__name__)
@@ -106,6 +106,8 @@ class _Exchange:
             else:
                 async for chunk in answer.body:
                     await write(chunk)
+        except AnswerInstead as instead:
+            return await self._write(instead.response)
         except Exception:
             # The status has gone out, so only a broken connection can tell the client that the body is incomplete.
             if transport := self._request.transport:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from functools import partial
 
 import pytest
 import trio
@@ -252,6 +253,19 @@ async def test_mails_to_one_address_are_capped(office):
         await send(office, id="4", session=SessionKey("email", "bob@example.com"))
     assert raised.value.permanent
     assert ["last mail" in sent.text for sent in office.sent] == [False, True, False]
+
+
+async def test_mail_past_the_cap_reaches_no_model_and_gets_one_notice(office):
+    office.configure("poll_seconds = 0.05\nmails_per_day = 2")
+    office.bot.model.delay = 0.3  # so that all four turns are running before any reply is counted
+    for_operator = partial(office.rows, "set_aside")
+    async with office.running():
+        for number in range(4):
+            office.deliver(office.mail(f"Question {number}"))
+        await office.wait_for(3)
+        await office.until(for_operator)
+    assert len(office.bot.model.requests) == 2
+    assert sorted("write again tomorrow" in sent.text for sent in office.sent) == [False, False, True]
 
 
 @pytest.mark.parametrize("security", ["tls", "starttls"])

@@ -11,7 +11,13 @@ from tests.daemon import running_daemon
 from tests.standins.model import FILLER, reply
 
 KEY = "ops-key-0123456789"
-SETTINGS = f"http.keys.ops = '{KEY}'\npermissions.owners = ['http:ops']\nmodels.'rig/rig'.vision = true"
+SPENT_KEY = "spent-key-0123456789"
+SETTINGS = f"""
+http.keys = {{ ops = '{KEY}', spent = '{SPENT_KEY}' }}
+permissions.owners = ['http:ops', 'http:spent']
+permissions.people.'http:spent'.tokens_per_hour = 1
+models.'rig/rig'.vision = true
+"""
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 NOTE = base64.b64encode(b"The gate is green.").decode()
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}}
@@ -242,3 +248,26 @@ def test_anthropics_client_lists_the_agents(claude):
 
 def test_a_response_takes_the_verbosity_hint(responses):
     assert respond(responses, "Hi", text={"verbosity": "low"}).output_text == FILLER
+
+
+def test_a_stream_over_budget_is_a_rate_limit_error_to_anthropics_client(claude):
+    import anthropic
+
+    spent = claude.with_options(api_key=SPENT_KEY)
+    with pytest.raises(anthropic.RateLimitError, match="budget") as raised:
+        spent.messages.create(model="default", max_tokens=100, messages=user("Hi"), stream=True)
+    assert raised.value.body["error"]["type"] == "rate_limit_error"
+
+
+@pytest.mark.parametrize("api", ["responses", "chat"])
+def test_a_stream_over_budget_is_a_rate_limit_error_to_openais_client(daemon, api):
+    import openai
+
+    http_client = openai.DefaultHttpxClient(trust_env=False)
+    with openai.OpenAI(
+        base_url=f"{daemon.url}/v1", api_key=SPENT_KEY, http_client=http_client, max_retries=0
+    ) as client:
+        create = client.responses.create if api == "responses" else client.chat.completions.create
+        fields = {"input" if api == "responses" else "messages": user("Hi")}
+        with pytest.raises(openai.RateLimitError, match="budget"):
+            create(model="default", stream=True, **fields)

@@ -145,6 +145,49 @@ async def test_a_keys_budget_bounds_all_its_end_users(bot, api, autojump_clock):
     assert ("group's token allowance" in same_key["content"], other_key["status"]) == (True, "answered")
 
 
+async def test_a_keys_money_bounds_all_its_end_users_at_once(bot, api, autojump_clock):
+    bot.config = 'models."test/model".price = { input = 0, output = 100 }\n' + bot.config
+    bot.config += 'people."http:front".usd_per_day = 1'
+    bot.model.delay = 1
+    bot.model.otherwise = lambda request: Completion(AssistantMessage("Done."), usage=Usage(1, request.output_tokens))
+    body = {"model": "default", "messages": [{"role": "user", "content": "Hi"}]}
+    async with bot.running():
+        async with trio.open_nursery() as nursery:
+            for user in "abcdefgh":
+                nursery.start_soon(api, "POST /v1/chat/completions", body, "front", user)
+        assert 0.98 < round(sum(row.usd for row in await bot.host.people.spending.report(1)), 6) <= 1
+
+
+def upload(seed):
+    data = base64.b64encode(bytes([seed]) * 400_000).decode()
+    return {"message": "Look", "files": [{"name": "a.png", "data": data}]}
+
+
+async def test_uploads_at_once_stay_within_the_allowance(bot, api, autojump_clock):
+    bot.config += 'people."http:app".storage_megabytes = 1'
+    statuses = []
+
+    async def send(seed):
+        statuses.append((await api("POST /v1/inbox", upload(seed), "app"))[0])
+
+    async with bot.running():
+        async with trio.open_nursery() as nursery:
+            for seed in range(4):
+                nursery.start_soon(send, seed)
+        assert await bot.host.sessions.allowance.used("http:app") <= 2**20
+    assert sorted(statuses) == [202, 202, 400, 400]
+
+
+async def test_a_keys_storage_allowance_bounds_all_its_end_users_also_after_a_restart(bot, api, autojump_clock):
+    bot.config += 'people."http:front".storage_megabytes = 1'
+    async with bot.running():
+        assert [(await api(CHAT, upload(1), "front", user))[0] for user in "abc"] == [200, 200, 400]
+    async with bot.running():
+        _, refusal = await api(CHAT, upload(1), "front", "d")
+        assert "1 MB of storage that this key's users share" in refusal["error"]["message"]
+        assert (await api(CHAT, upload(1), "ops", "d"))[0] == 200
+
+
 @pytest.mark.parametrize(("key", "system"), [("ops", "Softly."), ("app", "Sing.\n\nSoftly.")])
 async def test_only_an_owner_replaces_the_prompt(bot, api, key, system):
     async with bot.running():

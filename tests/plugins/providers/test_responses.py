@@ -100,3 +100,13 @@ async def test_a_link_is_not_streamed_before_the_turn_knows_of_a_server_tool():
     provider, text = Provider("responses"), "See ![it](https://a.test/x) now."
     completion = await provider.ask(responses_stream({"type": "web_search_call", "id": "ws_1"}, output_message(text)))
     assert ("".join(provider.shown.pieces), completion.message.text) == ("See ![it", text)
+
+
+async def test_another_name_for_the_maximum_cannot_ask_for_more_than_was_reserved():
+    body = await Provider("responses", extra_body={"max_tokens": 10**6, "n_predict": -1}).sent(HI, output_tokens=50)
+    assert (body["max_tokens"], body["n_predict"], body["max_output_tokens"]) == (50, 50, 50)
+
+
+def test_extra_body_cannot_ask_for_several_answers():
+    with pytest.raises(ValueError, match="`n` in `extra_body`"):
+        Provider("responses", extra_body={"n": 3})

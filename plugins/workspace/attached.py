@@ -4,16 +4,21 @@ import re
 from itertools import count
 from pathlib import PurePosixPath
 
+import msgspec
 import trio
 
 from sixgate.gateway import Host, Turn
+from sixgate.gateway.text import valid_unicode
 from sixgate.plugins.workspace.folder import Folder, Workspaces
 from sixgate.plugins.workspace.marks import shared_marks
 from sixgate.plugins.workspace.room import room_for
 
 
-async def keep_attachment(host: Host, turn: Turn, name: str, data: bytes) -> str:
-    """Save a file and return its path; blank if the turn has no `read_file`. Raises `ToolError` for lack of room."""
+async def keep_attachment(host: Host, turn: Turn, name: str, data: bytes, shown: str) -> str:
+    """Save a file and return its path; blank if the turn has no `read_file`. Raises `ToolError` for lack of room.
+
+    Room is left for `shown`, the part of its text that goes into history.
+    """
     tools = (each for each in host.tools.tools() if (each.group, each.name) == ("file", "read_file"))
     if not any(each.within(turn.rights.tools) for each in tools):
         return ""
@@ -23,7 +28,8 @@ async def keep_attachment(host: Host, turn: Turn, name: str, data: bytes) -> str
     async with marks.lock(owner):
         path = await trio.to_thread.run_sync(_path_for, folder, name, data)
         if not await trio.to_thread.run_sync(folder.has, path):
-            async with room_for(host, turn, len(data)), marks.attaching(turn, path):
+            size = len(data) + len(msgspec.json.encode(valid_unicode(shown)))
+            async with room_for(host, turn, size), marks.attaching(turn, path):
                 await trio.to_thread.run_sync(folder.write, path, data)
     return path
 

@@ -1,8 +1,9 @@
 """Helpers for plugins that keep tables of their own."""
 
 from sixgate.gateway.sessions.allowance import NoRoom
-from sixgate.gateway.store import memory_tables
+from sixgate.gateway.store import group_files, memory_tables
 from sixgate.gateway.store.database import Bell, marks
+from sixgate.gateway.store.ownership import folder_name, path_digest
 from sixgate.gateway.store.transcripts import Stretch
 from sixgate.gateway.values.thoughts import thought_number
 from sixgate.gateway.values.transcripts import (
@@ -28,7 +29,10 @@ __all__ = [
     "TextSearch",
     "TranscriptEntry",
     "TranscriptPage",
+    "folder_name",
+    "group_files",
     "marks",
     "memory_tables",
+    "path_digest",
     "thought_number",
 ]

@@ -62,9 +62,10 @@ class ChatLog:
         self._mailbox = Mailbox(host)  # first, since the migrations below fill its table
         host.store.declare("consolechat", _MIGRATIONS)
 
-    async def add(self, person: str, entry: Entry) -> None:
-        """Add an entry, unless there is one with its key."""
-        await self._mailbox.put(person, {entry.key: msgspec.json.encode(entry)}, chat=_CHAT, keep=_KEPT, once=True)
+    async def add(self, person: str, entry: Entry, about: Sequence[str] = ()) -> None:
+        """Add an entry, unless there is one with its key. It is erased with the people whom it is `about` too."""
+        bodies = {entry.key: msgspec.json.encode(entry)}
+        await self._mailbox.put(person, bodies, chat=_CHAT, keep=_KEPT, once=True, about=about)
 
     async def add_reply(self, person: str, reply: Outgoing) -> str:
         """Add one entry, however many messages the reply answers and however often it is sent. Returns its key."""
@@ -73,7 +74,8 @@ class ChatLog:
         key = hashlib.sha256(identity).hexdigest()[:24]
         buttons = tuple(Button(str(each.label), each.command) for each in reply.buttons)
         files = await self.store_files(person, reply.files)
-        await self.add(person, Entry(key, reply.kind, int(self._host.now()), text, reply.answers, buttons, files))
+        entry = Entry(key, reply.kind, int(self._host.now()), text, reply.answers, buttons, files)
+        await self.add(person, entry, reply.about)
         return key
 
     async def remove(self, person: str, key: str) -> None:

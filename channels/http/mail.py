@@ -61,7 +61,8 @@ class Mail:
         """Store a letter for each message that the reply answers, and wake whoever waits for it."""
         caller = reply.session.chat
         ids = [answered.removeprefix(f"{caller} ") for answered in reply.answers or [""]]
-        number = await self._mailbox.put(f"http:{caller}", {id: msgspec.json.encode(_letter(id, reply)) for id in ids})
+        letters = {id: msgspec.json.encode(_letter(id, reply)) for id in ids}
+        number = await self._mailbox.put(f"http:{caller}", letters, about=reply.about)
         for id in ids:
             await self._store.announce(TOPIC, f"{caller} {id}")
         return str(number)

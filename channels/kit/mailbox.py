@@ -22,9 +22,16 @@ _MIGRATIONS: Migrations = [
             "postgresql": _CREATE.format(now="date_part('epoch', now())"),
         },
         "CREATE INDEX mailbox_replies_by_recipient ON mailbox_replies (recipient, key)",
-    ]
+    ],
+    [
+        # People's ids, each between two line breaks.
+        "ALTER TABLE mailbox_replies ADD COLUMN about TEXT NOT NULL DEFAULT ''",
+        "CREATE INDEX mailbox_replies_about ON mailbox_replies (about) WHERE about > ''",
+    ],
 ]
-_TABLE = Table("mailbox_replies", "recipient = ?1", lives="history")
+_THEIRS = """id IN (SELECT id FROM mailbox_replies WHERE recipient = ?1
+    UNION SELECT id FROM mailbox_replies WHERE about > '' AND instr(about, '\n' || ?1 || '\n') > 0)"""
+_TABLE = Table("mailbox_replies", _THEIRS, lives="history")
 _NO_LIMIT = 2**31 - 1
 
 
@@ -58,13 +65,15 @@ class Mailbox:
         chat: str = "",
         keep: int | None = None,
         once: bool = False,
+        about: Collection[str] = (),
     ) -> int:
         """Store each body under its key, all or none, and return the last one's number.
 
         With `keep`, only that many of the recipient's latest replies remain. With `once`, a key that is there already
-        is passed over.
+        is passed over. `about` is the reply's own: it is erased with those people too.
         """
-        return await self._store.run(_insert, recipient, chat, bodies, int(self._now()), keep, once)
+        people = "".join(f"\n{person}\n" for person in about)
+        return await self._store.run(_insert, recipient, chat, bodies, people, int(self._now()), keep, once)
 
     async def find(self, recipient: str, key: str) -> bytes | None:
         """The body of the latest reply with this key."""
@@ -86,7 +95,7 @@ class Mailbox:
 
 
 def _insert(
-    sql: Sql, recipient: str, chat: str, bodies: Mapping[str, bytes], at: int, keep: int | None, once: bool
+    sql: Sql, recipient: str, chat: str, bodies: Mapping[str, bytes], about: str, at: int, keep: int | None, once: bool
 ) -> int:
     number = 0
     if once:
@@ -95,8 +104,9 @@ def _insert(
         if once and _select(sql, "recipient = ? AND key = ?", (recipient, key), 1):
             continue
         [(number,)] = sql.execute(
-            "INSERT INTO mailbox_replies (recipient, chat, key, at, body) VALUES (?, ?, ?, ?, ?) RETURNING id",
-            (recipient, chat, key, at, body),
+            """INSERT INTO mailbox_replies (recipient, chat, key, at, body, about) VALUES (?, ?, ?, ?, ?, ?)
+            RETURNING id""",
+            (recipient, chat, key, at, body, about),
         ).fetchall()
     if keep is not None:
         sql.execute(

@@ -55,9 +55,7 @@ class TerminalChannel(Channel[str]):
         self._temporary = False
         host.controls[name] = self._serve
         history = host.config.data_dir / HISTORY_FILE
-        host.store.declare_files(
-            Files(HISTORY_FILE, history, lambda person: history if person == SENDER else None, lives="history")
-        )
+        host.store.declare_files(Files(HISTORY_FILE, history, SENDER, lives="history"))
 
     async def connect(self) -> str:
         return "local"

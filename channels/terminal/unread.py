@@ -38,7 +38,7 @@ class Unread:
     async def put(self, reply: Outgoing) -> str:
         """Store a reply and return its key."""
         key = uuid.uuid4().hex
-        await self._mailbox.put(SENDER, {key: msgspec.json.encode(reply)}, chat=reply.session.chat)
+        await self._mailbox.put(SENDER, {key: msgspec.json.encode(reply)}, chat=reply.session.chat, about=reply.about)
         return key
 
     async def read(self, session: SessionKey) -> list[Delivery]:

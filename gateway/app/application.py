@@ -33,7 +33,7 @@ from sixgate.gateway.pipeline.parts import Service
 from sixgate.gateway.pipeline.profile import Profile, Provider
 from sixgate.gateway.pipeline.stages import Transport
 from sixgate.gateway.sessions.sessions import Sessions
-from sixgate.gateway.store import ledger, nodes
+from sixgate.gateway.store import end_users, ledger, nodes
 from sixgate.gateway.store.database import Database
 from sixgate.gateway.store.file_upgrade import ImageUpgrade
 from sixgate.gateway.turn.engine import Engine
@@ -89,6 +89,8 @@ class Application:
         """Migrate an open store, and read what it adds to the config."""
         host = self.host
         await host.store.run(host.store.migrate)
+        await host.store.save_declarations(host.config.data_dir)
+        await host.store.run(end_users.note_sponsors, sorted(host.people.permissions.sponsors))
         await host.people.load()
         if host.agent_store:
             await host.agent_store.load()

@@ -129,7 +129,9 @@ class Approvals:
             Button(notice("Always"), f"/approve {code} always"),
             Button(notice("Deny"), f"/deny {code}"),
         )
-        await self._messenger.tell(message.session, text, once=f"approval {code}", to=message.sender, buttons=buttons)
+        await self._messenger.tell(
+            message.session, text, once=f"approval {code}", to=message.sender, buttons=buttons, about=[message.sender]
+        )
 
     async def _ask_approvers(self, question: Question, message: Incoming) -> None:
         messenger, once = self._messenger, f"approval {question.code}"
@@ -147,14 +149,21 @@ class Approvals:
         )
         approver_here = await self._approver_here(question, message)
         if approver_here or not message.private:
-            await messenger.tell(message.session, text, once=once, to=approver_here or message.sender, buttons=buttons)
+            await messenger.tell(
+                message.session,
+                text,
+                once=once,
+                to=approver_here or message.sender,
+                buttons=buttons,
+                about=[message.sender],
+            )
         else:
             asked = notice("That needs approval, so I have asked for it.")
             await messenger.tell(message.session, asked, once=once, to=message.sender)
         if not approver_here:
             chats = await self._chats_of_approvers(question)
             for approver, chat in chats.items():
-                await messenger.tell(chat, text, once=once, to=approver, buttons=buttons)
+                await messenger.tell(chat, text, once=once, to=approver, buttons=buttons, about=[message.sender])
             if not chats:
                 log.warning("%s: a call waits for approval; see `sixgate approvals` or the console", message.session)
 

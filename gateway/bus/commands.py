@@ -86,7 +86,9 @@ class Call:
         chat = await messenger.private_chat(message.sender, through=message.session.channel)
         if chat is None:
             raise Refused(notice(t"The answer to /{command.name} is personal. Please ask me in a private chat."))
-        await messenger.tell(chat, await self._text_of(command), once=f"reply {message.id}", to=message.sender)
+        text = await self._text_of(command)
+        # The chat may have no session yet, and the one that a notice opens is nobody's.
+        await messenger.tell(chat, text, once=f"reply {message.id}", to=message.sender, about=[message.sender])
         return notice("I am answering you privately. If nothing arrives, open a chat with me and ask there.")
 
     async def _text_of(self, command: Command) -> str:

@@ -1,7 +1,7 @@
 """The way onto the bus from within: for the gateway's own notices, and for plugins."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -97,16 +97,26 @@ class Messenger:
         return await self._store.run(inbox.sessions_since, self.identity(channel), channel, time)
 
     async def tell(
-        self, key: SessionKey, text: str, *, once: str, to: str = "", buttons: Sequence[Button] = ()
+        self,
+        key: SessionKey,
+        text: str,
+        *,
+        once: str,
+        to: str = "",
+        buttons: Sequence[Button] = (),
+        about: Collection[str] = (),
     ) -> None:
         """Send a notice, unless this session has had the one called `once`, even in an earlier run.
 
-        It is in the language of the person whom `to` names, or else in the config's.
+        It is in the language of the person whom `to` names, or else in the config's. `about` names the people whose
+        words it repeats: for as long as it is stored, it is erased with any of them.
         """
         bus = self._bus(key.channel)
         text = self._languages.for_person(to, text)
         buttons = [structs.replace(each, label=self._languages.for_person(to, each.label)) for each in buttons]
-        reply = outbox.Reply(self._redact(text), "notice", (), int(self._now()), buttons=tuple(buttons))
+        reply = outbox.Reply(
+            self._redact(text), "notice", (), int(self._now()), buttons=tuple(buttons), about=tuple(about)
+        )
         bus.outbox.wake(await self._store.persist(_add_once, bus.identity, key, reply, once), key)
 
     async def say(
@@ -146,16 +156,20 @@ class Messenger:
         once: str,
         person: str,
         files: Sequence[File] = (),
+        about: Collection[str] = (),
         label: str = "",
         verbatim: bool = False,
     ) -> None:
         """Send as `tell` does something about `person` to a chat that is not theirs. While it waits, it is their data.
 
-        `label_of` gives `label` for a reply to any part of it. In a `verbatim` text no command is respelled.
+        `about` names any others whose words it repeats. `label_of` gives `label` for a reply to any part of it. In a
+        `verbatim` text no command is respelled.
         """
         bus = self._bus(key.channel)
         text = self._redact(self._languages.for_person("", text))
-        reply = outbox.Reply(text, "answer" if verbatim else "notice", (), int(self._now()), sender=person, label=label)
+        reply = outbox.Reply(
+            text, "answer" if verbatim else "notice", (), int(self._now()), about=(person, *about), label=label
+        )
         reply = await self._with_files(reply, bus, person, files)
         bus.outbox.wake(await self._store.persist(_add_once, bus.identity, key, reply, once), key)
 
@@ -248,6 +262,8 @@ def _add_once(sql: Sql, channel: str, key: SessionKey, reply: outbox.Reply, once
     session, _ = inbox.open_session(sql, channel, key, owner, reply.at)
     if reply.sender:  # so that their erasure finds the reply while it waits
         sql.execute("INSERT INTO speakers VALUES (?, ?) ON CONFLICT DO NOTHING", (reply.sender, session))
+    for person in reply.about:
+        sql.execute("INSERT INTO quoted_in VALUES (?, ?) ON CONFLICT DO NOTHING", (person, session))
     if inbox.first_time(sql, f"notice {session}", once, reply.at + _NOTICE_DAYS * 86400):
         outbox.add(sql, session, reply)
     return session

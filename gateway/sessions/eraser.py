@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable
+from functools import partial
 from math import inf
 
 import trio
@@ -9,7 +10,7 @@ import trio
 from sixgate.gateway.access.links import Links
 from sixgate.gateway.access.stopping import stop_sender
 from sixgate.gateway.sessions import erasure, retention
-from sixgate.gateway.store import erasures, inbox, ledger, preferences
+from sixgate.gateway.store import end_users, erasures, inbox, ledger, preferences
 from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Bell, Database, Sql
 from sixgate.gateway.store.file_store import FileStore
@@ -20,7 +21,8 @@ from sixgate.gateway.values.timing import Backoff
 
 log = logging.getLogger(__name__)
 
-_TOPIC = "erasures"
+ERASED = "erasures"
+"""The topic on which each finished erasure is announced, as the person's id."""
 _PRUNE_SECONDS = 3600
 _FIRST_PRUNE_SECONDS = 60  # sooner, or a daemon that is reloaded every hour would never prune
 _LONGEST_CALL_HOURS = 2
@@ -46,8 +48,12 @@ class Eraser:
         self._next_scrub = -inf
 
     async def forget(self, person: str, by: str, at_once: bool) -> None:
-        """Record the erasure of all of a person's accounts, then carry it out."""
-        accounts = self._links.accounts(person)
+        """Record the erasure of all of a person's accounts and of their end users, then carry it out."""
+        accounts = list(self._links.accounts(person))
+        # Not at a sponsor's own word: a call of its that names no end user could be from any one of them.
+        if by not in accounts:
+            for account in list(accounts):
+                accounts += await self._store.run(end_users.of, account)
         entries = [AuditEntry(int(self._now()), by, "", "forgot", account) for account in accounts]
         # An operator can be told that the disk is full. A chat cannot, as replies go through the store.
         record = self._store.run if at_once else self._store.persist
@@ -64,15 +70,20 @@ class Eraser:
     async def _erase(self, person: str) -> bool:
         """Whether every part succeeded. One that failed is not retried, which would erase what they write later."""
         await self._stop_turns(person)
-        parts = [*self.forgetters, self._erase_files, self._erase_rows]
+        store = self._store
+        parts: list[Forgetter] = [
+            *self.forgetters,
+            partial(erasure.erase_quotes, store),
+            partial(erasure.erase_files, store),
+            # These come before the gateway's tables, which their conditions may refer to.
+            *(partial(erasure.erase_in_table, store, table) for table in await erasure.plugins_tables(store)),
+            self._erase_rows,
+        ]
         succeeded = [await _attempt(part, person) for part in parts]
         await self._store.persist(erasure.drop_sessions)
         await self._store.persist(erasures.end, person, sync=True)
-        await self._store.announce(_TOPIC)
+        await self._store.announce(ERASED, person)
         return all(succeeded)
-
-    async def _erase_files(self, person: str) -> None:
-        await erasure.erase_files(self._store, person)
 
     async def _erase_rows(self, person: str) -> None:
         await erasure.erase_rows(self._store, person)
@@ -118,7 +129,7 @@ class Eraser:
 
     async def _drop_sessions(self, task_status: trio.TaskStatus[None]) -> None:
         """The session in which someone asked to be erased can go once it has carried the confirmation."""
-        with Bell(self._store, _TOPIC) as bell:
+        with Bell(self._store, ERASED) as bell:
             task_status.started()
             while True:
                 await bell.wait()

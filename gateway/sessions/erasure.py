@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from sixgate.gateway.sessions import batches
 from sixgate.gateway.sessions.batches import Selection
-from sixgate.gateway.store import audit, erasures, ledger
+from sixgate.gateway.store import audit, erasures, group_files, ledger
 from sixgate.gateway.store.database import Database, Sql
 from sixgate.gateway.store.memory_tables import erase_exchanges, erase_shelves, erase_thoughts
 from sixgate.gateway.store.nodes import lock_session
@@ -19,19 +19,23 @@ from sixgate.gateway.store.tables import TABLES
 
 # In a group these hold other people's words too, so they are erased one session at a time.
 _BY_SESSION = {"inbox", "outbox", "set_aside", "exchanges", "turns", "restarts", "speakers", "sessions"}
+_UNDELIVERED = (("outbox", "reply"), ("set_aside", "content"))
 
 
 class _Addressed(Struct):
     """The part of a stored message or reply that says whose it is."""
 
     sender: str = ""
+    about: tuple[str, ...] = ()
 
 
 async def erase_files(store: Database, person: str) -> None:
-    """Delete a person's own file or folder in each declared place."""
-    for files in store.files.values():
+    """Delete a person's own file or folder in each declared place, and what they saved in groups' folders."""
+    for files in (await store.declared()).files:
         if path := files.of(person):
             await trio.to_thread.run_sync(_delete, path)
+        for folder, digests in (await store.persist(group_files.saved_by, files, person)).items():
+            await trio.to_thread.run_sync(group_files.delete, folder, digests)
 
 
 def _delete(path: Path) -> None:
@@ -41,14 +45,33 @@ def _delete(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+async def erase_quotes(store: Database, person: str) -> None:
+    """Delete the undelivered notices that have a person's words in them, whoever they are for."""
+    for session in await store.persist(_quoted_in, person):
+        for name, column in _UNDELIVERED:
+            table = store.tables[name]
+            table = structs.replace(table, remove=partial(_remove_addressed, table, column, person))
+            await batches.remove(store, Selection(table, "session = ?1", values=[session]))
+
+
+def _quoted_in(sql: Sql, person: str) -> list[int]:
+    return [session for (session,) in sql.execute("SELECT session FROM quoted_in WHERE person = ?", (person,))]
+
+
+async def plugins_tables(store: Database) -> list[Table]:
+    """Those that an erasure deletes from, whether or not their plugins are in the config."""
+    tables = (await store.declared()).tables
+    return [table for table in tables if table not in TABLES and table.whose and not table.kept_because]
+
+
+async def erase_in_table(store: Database, table: Table, person: str) -> None:
+    """Delete a person's rows from one of the `plugins_tables`."""
+    await batches.remove(store, Selection(table, table.whose, values=[person]))
+
+
 async def erase_rows(store: Database, person: str) -> None:
-    """Delete a person's rows, but for those that a table declares as kept."""
-    own_names = {table.name for table in TABLES}
-    erased = [table for table in store.tables.values() if table.whose and not table.kept_because]
-    # Plugins go first, since their conditions may refer to the gateway's tables.
-    for table in erased:
-        if table.name not in own_names:
-            await batches.remove(store, Selection(table, table.whose, values=[person]))
+    """Delete a person's rows from the gateway's own tables, but for those that a table declares as kept."""
+    erased = [table for table in TABLES if table.whose and not table.kept_because]
     for session, owner in await store.persist(_sessions_of, person):
         await _erase_in_session(store, session, owner, person)
     removers = {
@@ -58,7 +81,7 @@ async def erase_rows(store: Database, person: str) -> None:
         "usage": ledger.forget_chats,
     }
     for table in [*erased, store.tables["audit"], store.tables["usage"]]:
-        if table.name in own_names - _BY_SESSION:
+        if table.name not in _BY_SESSION:
             removing = structs.replace(table, remove=removers.get(table.name, table.remove))
             await batches.remove(store, Selection(removing, table.whose, values=[person]))
 
@@ -78,7 +101,7 @@ async def _erase_in_session(store: Database, session: int, owner: str, person: s
     await store.persist(_end_their_turn, session, theirs, values)
     queued = f"({theirs}) AND kind != 'immediate'"  # the command that asked for this is still to be answered
     await batches.remove(store, Selection(store.tables["inbox"], "session = ?1", queued, values))
-    for name, column in (("outbox", "reply"), ("set_aside", "content")):
+    for name, column in _UNDELIVERED:
         table = store.tables[name]
         if not is_own:
             table = structs.replace(table, remove=partial(_remove_addressed, table, column, person))
@@ -104,7 +127,8 @@ def _end_their_turn(sql: Sql, session: int, theirs: str, values: list[object]) -
 
 def _remove_addressed(table: Table, column: str, person: str, sql: Sql, condition: str, *values: object) -> None:
     for (content,) in sql.execute(f"SELECT {column} FROM {table.name} WHERE {condition}", values).fetchall():
-        if msgspec.json.decode(content, type=_Addressed).sender == person:
+        addressed = msgspec.json.decode(content, type=_Addressed)
+        if person == addressed.sender or person in addressed.about:
             sql.execute(f"DELETE FROM {table.name} WHERE {condition}", values)
 
 

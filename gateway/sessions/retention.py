@@ -26,7 +26,8 @@ async def expire(store: Database, settings: RetentionSettings, now: float) -> No
         seconds = days[lives] * _DAY if isinstance(lives, str) else lives
         return int(max(now - seconds, 0))
 
-    for table in list(store.tables.values()):
+    declared = await store.declared()
+    for table in declared.tables:
         before = cutoff(table.lives)
         if table.name == "turns":
             before = max(before, cutoff(records.KEPT_SECONDS))
@@ -39,7 +40,7 @@ async def expire(store: Database, settings: RetentionSettings, now: float) -> No
         await batches.remove(store, Selection(summaries, chosen="kind = 'summary' AND at < ?1", values=[before]))
         details = structs.replace(store.tables["audit"], remove=audit.remove_details)
         await batches.remove(store, Selection(details, chosen=f"at < ?1 AND {audit.HAS_DETAILS}", values=[before]))
-    for files in list(store.files.values()):
+    for files in declared.files:
         if before := cutoff(files.lives):
             await trio.to_thread.run_sync(_expire_files, files.root, before)
 

@@ -1,6 +1,7 @@
 """`host.sessions`: what plugins and the CLI can do to stored sessions."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from itertools import batched
 
 import trio
@@ -8,7 +9,7 @@ from msgspec import Struct, structs
 
 from sixgate.gateway.access.links import Links
 from sixgate.gateway.sessions.allowance import Allowance
-from sixgate.gateway.sessions.eraser import Eraser
+from sixgate.gateway.sessions.eraser import ERASED, Eraser
 from sixgate.gateway.sessions.transcripts import Transcripts
 from sixgate.gateway.store import conversations, inbox, people, records
 from sixgate.gateway.store.database import Database, Sql
@@ -104,6 +105,13 @@ class Sessions:
     async def forget(self, person: str, *, by: str, at_once: bool = False) -> None:
         """Erase what is kept of a person. `at_once` cleans the store's files now, however large they are."""
         await self._eraser.forget(person, by, at_once)
+
+    def hearing_erasures(self, listener: Callable[[str], object]) -> AbstractContextManager[None]:
+        """Within this block, `listener` is given each person whom any daemon erases, to drop what memory holds of them.
+
+        It is given an empty string if some may have been missed.
+        """
+        return self._store.hearing(ERASED, listener)
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
         """Run retention, and finish the erasures that were cut short."""

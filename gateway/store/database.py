@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from contextlib import AbstractAsyncContextManager, contextmanager
 from math import inf
+from pathlib import Path
 from typing import Any, Literal, Protocol, Self
 
 import trio
 
-from sixgate.gateway.store import schema
+from sixgate.gateway.store import declarations, schema
 from sixgate.gateway.store.ownership import Files, Table
 from sixgate.gateway.store.tables import TABLES
 from sixgate.gateway.values.errors import SixgateError, StoreError
@@ -75,6 +76,7 @@ class Database(ABC):
         """The declared tables by name: the gateway's own, then the plugins'."""
         self.files: dict[str, Files] = {}
         """The declared folders and files by name."""
+        self._data_dir = Path()
         self._migrations: dict[str, Migrations] = {"sixgate": schema.MIGRATIONS}
         self._bulk = trio.StrictFIFOLock()
         self._bulk_rests_until = -inf
@@ -99,6 +101,16 @@ class Database(ABC):
     def declare_files(self, files: Files) -> None:
         """Say whose the files in a folder are, so that they are erased, exported and backed up with the store."""
         self.files[files.name] = files
+
+    async def save_declarations(self, data_dir: Path) -> None:
+        """Keep what has been declared, for when its plugin has left the config or runs only on another daemon."""
+        self._data_dir = data_dir.absolute()
+        await self.run(declarations.save, list(self.tables.values()), list(self.files.values()), self._data_dir)
+
+    async def declared(self) -> declarations.Declared:
+        """`tables` and `files`, and also those that only an earlier config or another daemon has declared."""
+        configured = declarations.Declared(list(self.tables.values()), list(self.files.values()))
+        return await self.persist(declarations.load, configured, self._data_dir)
 
     def undeclared(self) -> list[str]:
         """The tables that migrations make and of which nothing is declared."""

@@ -39,6 +39,8 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     stored_files: tuple[ReplyFile, ...] = ()
     sender: str = ""
     """Whom it answers in a group, so that it is erased with them."""
+    about: tuple[str, ...] = ()
+    """The people whose words it repeats. While it waits, it is erased with any of them."""
     remembered: posted.Remembered | None = None
     label: str = ""
     """Kept with the platform's id of each part."""
@@ -55,6 +57,7 @@ class Reply(Struct, frozen=True, omit_defaults=True):
             files=self.files,
             tally=self.tally,
             id=self.id,
+            about=self.about,
         )
 
 

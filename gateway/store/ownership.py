@@ -3,7 +3,10 @@
 Erasure, retention, export, backup and the storage allowance all work from these declarations.
 """
 
-from collections.abc import Awaitable, Callable, Collection, Mapping
+import hashlib
+import os
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -14,6 +17,8 @@ if TYPE_CHECKING:
 
 NOBODY = ""
 """As `Table.whose`: no row is about a person."""
+
+_EACH_OWNER = "*"
 
 Lifetime = Literal["history", "audit"] | int | None
 """`retention.history_days`, `retention.audit_days`, a number of seconds, or None for as long as it is needed."""
@@ -41,13 +46,11 @@ class Table(Struct, frozen=True):
     kept_because: str = ""
     """If set, the rows outlast an erasure, for this reason."""
     remove: Remover | None = None
-    """Takes the place of a plain `DELETE`."""
+    """Takes the place of a plain `DELETE`, while the plugin is in the config."""
     exported: Callable[[dict[str, Any]], dict[str, Any] | None] | None = None
     """For rows that can hold other people's words: given the `contents`, what an export shows, or None for nothing."""
     counted: str = "TRUE"
     """An SQL condition that picks, of a person's rows, those that count towards the storage allowance."""
-    group_files: Callable[[str], Awaitable[Mapping[Path, Collection[str]]]] | None = None
-    """For rows that say who saved a shared file: given a person, the paths to export, by the folder they are in."""
 
 
 class Files(Struct, frozen=True):
@@ -56,7 +59,31 @@ class Files(Struct, frozen=True):
     name: str
     """What a backup or an export calls it."""
     root: Path
-    of: Callable[[str], Path | None]
-    """The file or folder that is a person's own, if they can have one. It need not exist."""
+    whose: str = _EACH_OWNER
+    """By default each person and group has a folder under `root`, which `of` gives. Or one person's id, or `NOBODY`."""
     lives: Lifetime = None
     """Counted from a file's last change."""
+    authors: str = ""
+    """A table that says who saved what in groups' folders, with the columns `owner`, `path` and `person`.
+
+    Its `path` is a `path_digest`. Such a file is erased and exported with the person who saved it.
+    """
+
+    def of(self, owner: str) -> Path | None:
+        """The file or folder that is a person's or a group's own, if they can have one. It need not exist."""
+        if self.whose == _EACH_OWNER:
+            return self.root / folder_name(owner)
+        return self.root if self.whose and self.whose == owner else None
+
+
+def folder_name(owner: str) -> str:
+    """The name of a person's or a group's folder. The hash keeps apart ids that differ only in case or punctuation."""
+    return f"{re.sub(r'[^A-Za-z0-9]', '-', owner)[:60]}-{hashlib.sha256(owner.encode()).hexdigest()[:16]}"
+
+
+def path_digest(path: str) -> str:
+    """What stands in a table for a path, which can be too long for an index and need not be valid Unicode.
+
+    The path is relative to its owner's folder, and a folder's ends in a slash.
+    """
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:32]

@@ -470,4 +470,14 @@ MIGRATIONS: Migrations = [
         "CREATE INDEX sessions_by_activity ON sessions (active_at, id, channel, owner)",
         "CREATE INDEX turns_by_exchange ON turns (session, exchange, at)",
     ],
+    [
+        """CREATE TABLE declarations (
+            name TEXT PRIMARY KEY, position INTEGER NOT NULL, declaration TEXT NOT NULL
+        )""",
+        "CREATE TABLE sponsors (sender TEXT PRIMARY KEY)",
+        # The sessions that were sent a notice with a person's words in it.
+        """CREATE TABLE quoted_in (
+            person TEXT NOT NULL, session INTEGER NOT NULL, PRIMARY KEY (person, session)
+        ) WITHOUT ROWID""",
+    ],
 ]

@@ -66,6 +66,7 @@ TABLES = [
         counted="FALSE",
     ),
     Table("preferences", "person = ?1", key=("person", "name"), contents=("name", "value")),
+    Table("quoted_in", "person = ?1", key=("person", "session")),
     # Conditions above go through these two, so they are erased last.
     Table("speakers", "sender = ?1", key=("sender", "session")),
     Table("sessions", "owner = ?1"),
@@ -96,6 +97,8 @@ TABLES = [
     Table("ratings", NOBODY, key=("day",)),
     Table("seen", NOBODY),
     Table("agents", NOBODY),
+    Table("declarations", NOBODY),
+    Table("sponsors", NOBODY),
     Table("keys", NOBODY),
     Table("nodes", NOBODY),
     Table("posts", NOBODY),

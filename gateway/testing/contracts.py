@@ -12,8 +12,8 @@ from sixgate.gateway.extend.components import ROLES
 from sixgate.gateway.pipeline.requests import ModelRequest, Needs, Room, Route, RouteQuery, RuledOut
 from sixgate.gateway.pipeline.stages import Assembler, Classifier, ContextStrategy, Learner, Router, Scorer, Transport
 from sixgate.gateway.pipeline.turn import Turn
-from sixgate.gateway.store.database import Database, Sql
-from sixgate.gateway.store.ownership import Table
+from sixgate.gateway.store.database import Database
+from sixgate.gateway.store.declarations import try_out
 from sixgate.gateway.testing.harness import Harness
 from sixgate.gateway.turn.engine import STAGE_SECONDS
 from sixgate.gateway.values.history import AssistantMessage, Exchange, UserMessage, message_tokens
@@ -36,17 +36,9 @@ async def _check_tables(store: Database) -> None:
     assert not store.undeclared(), f"pass `declare` a `Table` for each of: {', '.join(store.undeclared())}"
     for table in store.tables.values():
         try:
-            await store.run(_try_declaration, table)
+            await store.run(try_out, table)
         except Exception as error:
             raise AssertionError(f"the declaration of {table.name} does not fit the table: {error}") from error
-
-
-def _try_declaration(sql: Sql, table: Table) -> None:
-    if table.whose:
-        columns = ", ".join([*table.key, *table.contents])
-        sql.execute(f"SELECT {columns} FROM {table.name} WHERE {table.whose}", ("test:ann",)).fetchall()
-    if table.lives is not None:
-        sql.execute(f"SELECT {', '.join(table.key)} FROM {table.name} WHERE {table.since} < 0").fetchall()
 
 
 async def check_stage(bot: Harness, role: str, name: str) -> None:

@@ -161,3 +161,5 @@ class Outgoing(Struct, frozen=True, kw_only=True):
     """For a message that is `awaited`."""
     id: str = ""
     """Unique, and the same at each attempt to deliver it. A reply that is not stored has none."""
+    about: tuple[str, ...] = ()
+    """The people whose words it repeats. A channel that stores it must erase it with them, as `Mailbox` does."""

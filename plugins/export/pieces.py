@@ -13,7 +13,8 @@ import msgspec
 import trio
 from msgspec import Struct
 
-from sixgate.gateway import Database, Host, Sql, Table
+from sixgate.gateway import Database, Files, Host, Sql, Table
+from sixgate.gateway.storage import group_files
 from sixgate.gateway.text import valid_unicode
 
 _PIECE_BYTES = 2**16
@@ -49,7 +50,8 @@ async def _account_pieces(host: Host, person: str) -> AsyncGenerator[Piece]:
         async with aclosing(files.parts(file)) as parts:
             beginning = await anext(parts, b"")
         names[f"stored/{file.id}"] = f"stored/{file.id}{_extension(beginning)}"
-    for table in list(store.tables.values()):
+    declared = await store.declared()
+    for table in declared.tables:
         if table.name == "file_parts":  # written as whole files, below
             continue
         async with aclosing(_records(store, table, person)) as rows:
@@ -62,7 +64,7 @@ async def _account_pieces(host: Host, person: str) -> AsyncGenerator[Piece]:
             async for part in parts:
                 for start in range(0, len(part), _PIECE_BYTES):
                     yield Piece(names[f"stored/{file.id}"], part[start : start + _PIECE_BYTES], file.size)
-    for folder in await _folders(store, person):
+    for folder in await _folders(store, declared.files, person):
         with closing(folder) as found:
             while piece := await trio.to_thread.run_sync(lambda: next(found, None)):
                 yield piece
@@ -91,13 +93,13 @@ def _page(sql: Sql, table: Table, person: str, after: Sequence[object]) -> list[
     ).fetchall()
 
 
-async def _folders(store: Database, person: str) -> list[Generator[Piece]]:
+async def _folders(store: Database, declared: Sequence[Files], person: str) -> list[Generator[Piece]]:
     """The person's own folders, and what they saved in groups' folders."""
-    folders = [_pieces_under(path, files.name) for files in store.files.values() if (path := files.of(person))]
-    for table in list(store.tables.values()):
-        if table.group_files:
-            for root, paths in (await table.group_files(person)).items():
-                folders.append(_pieces_under(root, f"groups/{root.name}", only=paths))
+    folders = [_pieces_under(path, files.name) for files in declared if (path := files.of(person))]
+    for files in declared:
+        for root, digests in (await store.run(group_files.saved_by, files, person)).items():
+            paths = await trio.to_thread.run_sync(group_files.paths, root, digests)
+            folders.append(_pieces_under(root, f"groups/{root.name}", only=paths))
     return folders
 
 

@@ -108,6 +108,7 @@ class Relay:
                     text,
                     once=once,
                     person=line.author if line.kind == "user" else handoff.person,
+                    about={each.author for each in (line, *shown) if each.author},
                     files=files if line.kind == "user" else (),
                     label=f"{LABEL}{handoff.id}",
                     verbatim=line.kind in ("user", "team"),

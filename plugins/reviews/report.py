@@ -43,10 +43,12 @@ class WeeklyReport:
             chat = None if owner in served else await host.post.private_chat(owner)
             if chat:
                 # `once` covers a crash between these two steps. The row covers an owner whom two bots can reach.
-                await host.post.tell(chat, await self._text(owner, until), once=f"weekly report {until}", to=owner)
+                text, askers = await self._text(owner, until)
+                await host.post.tell(chat, text, once=f"weekly report {until}", to=owner, about=askers)
                 await host.store.persist(_note_served, owner, until)
 
-    async def _text(self, owner: str, until: int) -> str:
+    async def _text(self, owner: str, until: int) -> tuple[str, set[str]]:
+        """An owner's report, and the people whose questions it quotes."""
         host = self._host
         since = until - _WEEK
         # This comes first, since it brings in the hand-offs that are counted below.
@@ -73,7 +75,8 @@ class WeeklyReport:
             for group in listing.groups
         ]
         heading = notice("The most frequent gaps:") if gaps else notice("Nothing needs a look.")
-        return join_notices("\n- ", figures) + "\n\n" + join_notices("\n- ", [heading, *gaps])
+        text = join_notices("\n- ", figures) + "\n\n" + join_notices("\n- ", [heading, *gaps])
+        return text, {group.items[0].sender for group in listing.groups}
 
 
 def _served(sql: Sql, until: int) -> set[str]:

@@ -67,7 +67,6 @@ class Bandit:
         self._following = trio.Lock()
         self._reset()
         host.store.declare("bandit", MIGRATIONS, [_TABLE])
-        host.sessions.forgetters.append(self._forget)
 
     def forecast(self, turn: Turn, models: Sequence[Model]) -> Sequence[Forecast]:
         if not self._evidence:
@@ -91,18 +90,22 @@ class Bandit:
             await self._follow()
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
-        task_status.started()
-        while True:
-            await self._host.store.persist(_trim, self._name, self._settings.kept)
-            await self._follow()
-            await trio.sleep(_REFRESH_SECONDS)
+        with self._host.sessions.hearing_erasures(self._forget):
+            task_status.started()
+            while True:
+                await self._host.store.persist(_trim, self._name, self._settings.kept)
+                await self._follow()
+                await trio.sleep(_REFRESH_SECONDS)
 
     async def _follow(self) -> None:
         async with self._following:
             rows: list[Any] = [None] * _PAGE
             while len(rows) == _PAGE:
                 await trio.lowlevel.checkpoint()
+                regression = self._regression
                 rows = await self._host.store.run(_after, self._name, self._last)
+                if regression is not self._regression:  # an erasure has reset it, so the next call starts afresh
+                    return
                 for row in rows:
                     self._take(*row)
 
@@ -117,10 +120,11 @@ class Bandit:
     def _is_trusted(self, person: str) -> bool:
         return person == OWN_SENDER or self._host.people.permissions.is_owner(person)
 
-    async def _forget(self, person: str) -> None:
-        if await self._host.store.run(_erase, self._name, person):
-            async with self._following:
-                self._reset()
+    def _forget(self, person: str) -> None:
+        """Weights cannot give a verdict back, so they are learned again from the verdicts that are left."""
+        # A page that is being read may have that person's first verdict in it.
+        if not person or self._given.get(person) or self._following.locked():
+            self._reset()
 
     def _reset(self) -> None:
         self._regression, self._last = Regression(), 0
@@ -152,7 +156,3 @@ def _trim(sql: Sql, learner: str, kept: int) -> None:
         "DELETE FROM bandit_verdicts WHERE learner = ? AND id <= (SELECT max(id) FROM bandit_verdicts) - ?",
         (learner, kept),
     )
-
-
-def _erase(sql: Sql, learner: str, person: str) -> int:
-    return sql.execute("DELETE FROM bandit_verdicts WHERE person = ? AND learner = ?", (person, learner)).rowcount

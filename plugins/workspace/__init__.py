@@ -23,5 +23,4 @@ def _shell(host: Host) -> Shell:
 @hookimpl
 def sixgate_tools(host: Host) -> Iterable[Tool]:
     marks = host.shared(shared_marks)
-    host.sessions.forgetters.append(marks.forget)
     return [*FileTools(host, host.shared(Workspaces), marks).tools(), *host.shared(_shell).tools()]

@@ -5,9 +5,7 @@ command that runs meanwhile could swap a folder for a link.
 """
 
 import errno
-import hashlib
 import os
-import re
 import secrets
 import stat
 from collections.abc import Iterator
@@ -15,6 +13,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from sixgate.gateway import Files, Host, ToolError
+from sixgate.gateway.storage import folder_name
+from sixgate.plugins.workspace import authors
 from sixgate.plugins.workspace.settings import WorkspaceSettings
 
 MAX_FILE_BYTES = 20 * 2**20
@@ -136,9 +136,8 @@ class Workspaces:
     def __init__(self, host: Host) -> None:
         self.settings = host.section("workspace", WorkspaceSettings)
         self.root = (self.settings.folder or host.config.data_dir / "workspaces").absolute()
-        host.store.declare_files(Files("workspaces", self.root, lambda person: self.of(person).root))
+        host.store.declare_files(Files("workspaces", self.root, authors=authors.TABLE.name))
 
     def of(self, owner: str) -> Folder:
-        """The hash keeps apart ids that differ only in case or punctuation."""
-        name = f"{re.sub(r'[^A-Za-z0-9]', '-', owner)[:60]}-{hashlib.sha256(owner.encode()).hexdigest()[:16]}"
-        return Folder(self.root / name, self.settings)
+        """A person's or a group's folder."""
+        return Folder(self.root / folder_name(owner), self.settings)

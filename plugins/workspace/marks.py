@@ -4,19 +4,17 @@ A mark is stored before the file is written and removed after it is replaced, so
 never one too few.
 """
 
-import hashlib
-import os
 import secrets
 from collections.abc import AsyncIterator, Collection, Iterable
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from weakref import WeakValueDictionary
 
 import msgspec
 import trio
 
 from sixgate.gateway import Host, Provenance, Sql, Table, ToolError, Turn, least_trusted
+from sixgate.gateway.storage import path_digest
 from sixgate.plugins.workspace import authors
 from sixgate.plugins.workspace.folder import Workspaces
 
@@ -64,8 +62,7 @@ class Marks:
         self._host = host
         self._workspaces = workspaces
         self._locks: WeakValueDictionary[str, trio.StrictFIFOLock] = WeakValueDictionary()
-        authors_table = msgspec.structs.replace(authors.TABLE, group_files=self._saved_in_groups)
-        host.store.declare("workspace", _MIGRATIONS, [*_TABLES, authors_table])
+        host.store.declare("workspace", _MIGRATIONS, [*_TABLES, authors.TABLE])
 
     def lock(self, owner: str) -> trio.StrictFIFOLock:
         """Without it, parallel calls could pass the quota together, undo each other's edits or miss a mark."""
@@ -73,7 +70,7 @@ class Marks:
 
     async def provenance(self, turn: Turn, owner: str, paths: Iterable[str]) -> Provenance:
         """Of a result that shows the names or the contents of these paths, which have just been read."""
-        digests = set(map(_digest, paths))
+        digests = set(map(path_digest, paths))
         if await self._host.store.run(_has_any, owner):
             snapshot = await self._snapshot(owner)
             marked = await self._host.store.run(_marked, owner, snapshot, self._host.now())
@@ -96,7 +93,7 @@ class Marks:
         """Around the saving of an attachment at a path that is free."""
         owner = turn.origin.owner
         await self._settle(owner)
-        await self._host.store.run(_attach, owner, _digest(path), sync=True)
+        await self._host.store.run(_attach, owner, path_digest(path), sync=True)
         try:
             async with self._authoring(turn, path):
                 yield
@@ -110,8 +107,8 @@ class Marks:
         existing = {} if origin.private else await self._snapshot(origin.owner)
         yield
         if not origin.private:
-            new_folders = [each for each in map(_digest, _folders_of(path)) if each not in existing]
-            await self._host.store.run(authors.note, origin.owner, origin.sender, [_digest(path), *new_folders])
+            new_folders = [each for each in map(path_digest, _folders_of(path)) if each not in existing]
+            await self._host.store.run(authors.note, origin.owner, origin.sender, [path_digest(path), *new_folders])
 
     @asynccontextmanager
     async def _marking(self, turn: Turn, owner: str, path: str, keeps_text: bool) -> AsyncIterator[None]:
@@ -121,10 +118,10 @@ class Marks:
             await self._settle(owner)
             yield
             if not keeps_text:
-                await store.run(_clear, owner, [_digest(each) for each in (path, *folders)])
+                await store.run(_clear, owner, [path_digest(each) for each in (path, *folders)])
             return
         existing = await self._snapshot(owner)
-        paths = [_digest(path), *(folder for folder in map(_digest, folders) if folder not in existing)]
+        paths = [path_digest(path), *(folder for folder in map(path_digest, folders) if folder not in existing)]
         added = await store.run(_mark, owner, paths, sync=True)
         try:
             yield
@@ -136,7 +133,7 @@ class Marks:
     async def deleted(self, owner: str, path: str) -> None:
         """Drop the mark of a file or folder that is gone."""
         for operation in (_clear, authors.drop):
-            await self._host.store.run(operation, owner, [_digest(path), _digest(f"{path}/")])
+            await self._host.store.run(operation, owner, [path_digest(path), path_digest(f"{path}/")])
 
     @asynccontextmanager
     async def watching(self, turn: Turn, seconds: float) -> AsyncIterator[WatchedCommand]:
@@ -165,28 +162,6 @@ class Marks:
         """A command can read the folders of linked accounts too."""
         return any([await self._host.store.run(_has_any, other) for other in self._host.people.accounts(owner)[1:]])
 
-    async def forget(self, person: str) -> None:
-        """Delete the files that a person saved in groups, and the folders of theirs that this leaves empty."""
-        for owner, theirs in (await self._host.store.run(authors.saved_by, person)).items():
-            folder = self._workspaces.of(owner)
-            async with self.lock(owner):
-                for path in sorted(await trio.to_thread.run_sync(folder.versions), reverse=True):
-                    if _digest(path) not in theirs:
-                        continue
-                    # A folder that holds other members' files stays.
-                    with suppress(ToolError) if path.endswith("/") else nullcontext():
-                        await trio.to_thread.run_sync(folder.delete, path)
-                        await self.deleted(owner, path.removesuffix("/"))
-
-    async def _saved_in_groups(self, person: str) -> dict[Path, set[str]]:
-        """The paths that `forget` would delete, by their group's folder."""
-        saved = {}
-        for owner, theirs in (await self._host.store.run(authors.saved_by, person)).items():
-            folder = self._workspaces.of(owner)
-            paths = await trio.to_thread.run_sync(folder.versions)
-            saved[folder.root] = {path for path in paths if _digest(path) in theirs}
-        return saved
-
     async def _settle(self, owner: str) -> None:
         """Close the commands that a crash cut short, so that a clean change is not put down to them."""
         if await self._host.store.run(_commands, owner):
@@ -194,7 +169,7 @@ class Marks:
 
     async def _snapshot(self, owner: str) -> Snapshot:
         versions = await trio.to_thread.run_sync(self._workspaces.of(owner).versions)
-        return {_digest(path): version for path, version in versions.items()}
+        return {path_digest(path): version for path, version in versions.items()}
 
 
 def shared_marks(host: Host) -> Marks:
@@ -209,10 +184,6 @@ def at_best(turn: Turn, provenance: Provenance) -> Provenance:
 
 def _folders_of(path: str) -> list[str]:
     return [path[: index + 1] for index, character in enumerate(path) if character == "/"]
-
-
-def _digest(path: str) -> str:
-    return hashlib.sha256(os.fsencode(path)).hexdigest()[:32]
 
 
 def _changed(before: Snapshot, after: Snapshot) -> set[str]:

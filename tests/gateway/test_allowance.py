@@ -157,9 +157,9 @@ async def test_a_plain_turn_counts_nothing(bot, autojump_clock, monkeypatch):
 async def test_usage_shows_what_declared_tables_and_folders_hold(bot, autojump_clock, tmp_path):
     table = Table("notes_all", "person = ?1", contents=("text",))
     bot.store.declare("notes", [["CREATE TABLE notes_all (id INTEGER PRIMARY KEY, person TEXT, text TEXT)"]], [table])
-    bot.store.declare_files(Files("drawings", tmp_path / "art", lambda person: tmp_path / "art" / person))
-    (tmp_path / "art/test:ann").mkdir(parents=True)
-    (tmp_path / "art/test:ann/cat").write_bytes(bytes(5000))
+    bot.store.declare_files(Files("drawings", tmp_path / "art"))
+    (hers := bot.store.files["drawings"].of("test:ann")).mkdir(parents=True)
+    (hers / "cat").write_bytes(bytes(5000))
     async with bot.running():
         await bot.ask("Hi", "bob")
         await bot.ask("Hi")

@@ -24,9 +24,10 @@ def unpacked(archives):
 
 
 def own_folder(bot, tmp_path):
-    bot.store.declare_files(Files("drawings", tmp_path / "art", lambda person: tmp_path / "art" / person))
-    (tmp_path / "art/test:ann").mkdir(parents=True)
-    return tmp_path / "art/test:ann"
+    bot.store.declare_files(Files("drawings", tmp_path / "art"))
+    hers = bot.store.files["drawings"].of("test:ann")
+    hers.mkdir(parents=True)
+    return hers
 
 
 async def test_an_export_from_a_group_is_private_and_has_nobody_elses_words(bot, autojump_clock):

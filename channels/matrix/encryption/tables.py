@@ -36,7 +36,7 @@ _TABLES = [
         kept_because=_NEEDED,
     ),
     Table("matrixkeys_read", NOBODY, key=("session", "number"), lives=_KEPT_SECONDS),
-    Table("matrixkeys_waiting", "person = ?1", key=("bot", "id")),
+    Table("matrixkeys_waiting", "person = ?1", key=("bot", "id"), lives="history"),
 ]
 
 

@@ -83,6 +83,11 @@ class Traces:
             if not any(_has_mark(files.of(person)) for person in self.people)
         }
 
+    async def marked_rows(self):
+        """Says where to look when the mark is in the store's file."""
+        found = [(name, row) for name in self.bot.store.tables for row in await rows(self.bot, f"SELECT * FROM {name}")]
+        return "\n".join(f"{name}: {row}" for name, row in found if MARK in repr(row))
+
     async def left(self):
         """The tables in which the people still have rows that an erasure should have taken."""
         return {

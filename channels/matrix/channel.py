@@ -101,7 +101,8 @@ class MatrixChannel(ChatChannel):
         )
         syncing = Syncing(self._polling_api, self._records, self._encryption, self._joining, receiver)
         try:
-            await keep_polling(self.name, syncing.poll, intake.alive)
+            with self.host.sessions.hearing_erasures(self._records.forget):
+                await keep_polling(self.name, syncing.poll, intake.alive)
         finally:
             await syncing.stop()
 

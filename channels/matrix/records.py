@@ -13,6 +13,8 @@ _TABLES = [
     Table("matrix_positions", NOBODY, key=("bot",)),
     Table("matrix_directs", "person = ?1", key=("person", "bot"), contents=("room",)),
 ]
+_MOST_DIRECTS = 10_000
+_DIRECTS_SECONDS = 3600
 _SAVE_POSITION = "INSERT INTO matrix_positions VALUES (?, ?) ON CONFLICT (bot) DO UPDATE SET since = excluded.since"
 _SAVE_DIRECT = (
     "INSERT INTO matrix_directs VALUES (?, ?, ?) ON CONFLICT (person, bot) DO UPDATE SET room = excluded.room"
@@ -30,7 +32,7 @@ class Records:
     def __init__(self, host: Host, bot: str) -> None:
         self._store = host.store
         self._bot = bot
-        self._directs: Cache[str, str] = Cache(10_000, seconds=3600)
+        self._directs: Cache[str, str] = Cache(_MOST_DIRECTS, seconds=_DIRECTS_SECONDS)
 
     async def position(self) -> str:
         """The sync token up to which every message is stored, or "" before the first start."""
@@ -54,6 +56,13 @@ class Records:
         if await self.direct_room(person) != room:
             await self._store.run(_write, _SAVE_DIRECT, (f"matrix:{person}", self._bot, room))
             self._directs.put(person, room)
+
+    def forget(self, person: str) -> None:
+        """Drop from memory the room of someone who was erased, so that it is stored again if they come back."""
+        if person:
+            self._directs.pop(person.removeprefix("matrix:"))
+        else:
+            self._directs = Cache(_MOST_DIRECTS, seconds=_DIRECTS_SECONDS)
 
 
 def _value(sql: Sql, query: str, values: tuple[str, ...]) -> str:

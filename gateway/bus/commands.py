@@ -120,6 +120,8 @@ class Call:
     async def retry(self) -> bool:
         self.turn()
         self.to_retry = await self.services.store.run(records.find_latest, self.session, None, "")
+        if self.to_retry and self.to_retry.record.ending == "withheld" and not self.to_retry.record.question:
+            self.to_retry = None
         if self.to_retry and self.to_retry.record.clipped:
             raise Refused(notice("I did not keep that long message, since it was refused. Please send it again."))
         return self.to_retry is not None

@@ -22,8 +22,10 @@ def record_of(turn: Turn, ending: TurnEnding, told: str) -> TurnRecord:
         for o in turn.answered_by()
     ]
     unfinished = [each for each in turn.outcomes if not (each.rounds or each.fault)]
+    # An interceptor took the message away, perhaps to someone else's conversation, whose erasure would miss this copy.
+    is_taken_away = ending == "withheld" and not (turn.messages or turn.outcomes)
     return TurnRecord(
-        turn.text,
+        "" if is_taken_away else turn.text,
         bare,
         trace=turn.trace,
         provenance=turn.origin.provenance,

@@ -47,13 +47,13 @@ class Eraser:
         self._now = now
         self._next_scrub = -inf
 
-    async def forget(self, person: str, by: str, at_once: bool) -> None:
+    async def forget(self, person: str, by: str, at_once: bool) -> list[str]:
         """Record the erasure of all of a person's accounts and of their end users, then carry it out."""
         accounts = list(self._links.accounts(person))
         # Not at a sponsor's own word: a call of its that names no end user could be from any one of them.
         if by not in accounts:
             for account in list(accounts):
-                accounts += await self._store.run(end_users.of, account)
+                accounts += [each for each in await self._store.run(end_users.of, account) if each not in accounts]
         entries = [AuditEntry(int(self._now()), by, "", "forgot", account) for account in accounts]
         # An operator can be told that the disk is full. A chat cannot, as replies go through the store.
         record = self._store.run if at_once else self._store.persist
@@ -66,6 +66,7 @@ class Eraser:
             raise Refused(
                 notice("Most was erased, but a plugin failed at its part; it is in the log. Please try again.")
             )
+        return accounts
 
     async def _erase(self, person: str) -> bool:
         """Whether every part succeeded. One that failed is not retried, which would erase what they write later."""

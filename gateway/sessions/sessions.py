@@ -102,9 +102,13 @@ class Sessions:
             return
         raise SixgateError(f"session {session} is in the middle of a turn; try again when that has ended")
 
-    async def forget(self, person: str, *, by: str, at_once: bool = False) -> None:
-        """Erase what is kept of a person. `at_once` cleans the store's files now, however large they are."""
-        await self._eraser.forget(person, by, at_once)
+    async def forget(self, person: str, *, by: str, at_once: bool = False) -> list[str]:
+        """Erase what is kept of a person, and return their accounts and any end users, who are erased with them.
+
+        A sponsor's end users are spared when `by` is the sponsor itself. `at_once` cleans the store's files now,
+        however large they are.
+        """
+        return await self._eraser.forget(person, by, at_once)
 
     def hearing_erasures(self, listener: Callable[[str], object]) -> AbstractContextManager[None]:
         """Within this block, `listener` is given each person whom any daemon erases, to drop what memory holds of them.

@@ -41,9 +41,11 @@ async def _forget(host: Host, call: CommandCall) -> str:
 async def _forget_person(host: Host, args: Namespace) -> AsyncGenerator[str]:
     person = host.people.permissions.roster.id_of(args.sender)
     was_known = await host.sessions.listed(owner=person, limit=1) or await host.sessions.allowance.stored(person)
-    await host.sessions.forget(person, by="the command line", at_once=True)
+    erased = await host.sessions.forget(person, by="the command line", at_once=True)
     accounts = host.people.accounts(person)
-    if was_known or accounts[1:]:
+    if end_users := len(erased) - len(accounts):
+        yield f"Everything that was kept about {' and '.join(accounts)} is erased, with its end users ({end_users})."
+    elif was_known or accounts[1:]:
         yield f"Everything that was kept about {' and '.join(accounts)} is erased."
     else:
         yield f"No conversation, thought or file of {person} was found. If you expected some, check the id."

@@ -14,7 +14,6 @@ from sixgate.channels.terminal.wire import SENDER as TERMINAL
 from sixgate.gateway import Attachment, DeliveryError, File, HttpRequest, SessionKey, tool
 from sixgate.gateway.testing import calls
 from sixgate.plugins.evaluation.service import Evaluation
-from sixgate.plugins.reviews import Reviews
 from sixgate.plugins.reviews.report import WeeklyReport
 from tests.channels.terminal.test_channel import ask as ask_in_terminal
 from tests.console_client import log_in
@@ -26,21 +25,27 @@ KEY = "front-key-0123456789"
 ACCOUNTS = (ANN, "test:ann2", "test:newcomer", "http:front", "http:front:ann", TERMINAL)
 # Each of these channels has the same test beside its other tests, where its server is.
 OF_CHANNELS = ("email_", "matrix_", "matrixkeys_")
-# This row lasts only while another member's turn outruns an erasure, which test_erasure.py brings about.
-OF_A_RACE = {"erased_in_turn"}
+NOT_FILLED = {
+    "erased_in_turn",  # only while another member's turn outruns an erasure, which test_erasure.py brings about
+    "holds",  # only on PostgreSQL
+    "reviews_reports",  # when each owner was last sent the weekly report
+}
 CONFIG = f"""
-http = {{ keys.front = "{KEY}", trusted = ["front"] }}
+http = {{ keys.front = "{KEY}", keys.ops = "ops-{KEY}", trusted = ["front"] }}
 models."test/model" = {{ vision = true, price = {{ input = 1, output = 1 }} }}
 agents.auto.model = "auto"
 embeddings = {{ base_url = "http://vectors.test/v1", model = "small", usd_per_million_tokens = 1 }}
+memory.semantic = true
+retention.history_days = 1
 shell.sandbox = "none"
 handoff.chat = "test:team"
-approvals.rules = [{{ tools = ["launch"], decision = "ask" }}, {{ tools = ["shell"], decision = "allow" }}]
+approvals.rules = [{{ tools = ["launch"], decision = "ask", approvers = ["owner"] }}, {{ tools = ["shell"], decision = "allow" }}]
 [permissions]
+owners = ["test:owner", "http:ops"]
 users = ["test:ann2", "test:ann3", "test:bob", "http:front"]
 moderators = ["test:ann"]
 levels.user = {{ messages_per_minute = 1000, agents = ["*"] }}
-levels.moderator = {{ messages_per_minute = 1000, agents = ["*"], tools = ["*"], approve = false, usd_per_day = 100 }}
+levels.moderator = {{ messages_per_minute = 1000, agents = ["*"], tools = ["*"], usd_per_day = 100 }}
 """
 
 
@@ -112,25 +117,24 @@ async def steering(bot):
 
 
 async def approvals(bot):
-    """The question goes to the owners, one of whom is a terminal that nobody has open."""
+    """The question goes to the owners, one of whom is a program, whose replies are stored."""
+    await bot.ask("/new")
     for group in ("", "club"):
         bot.model.will(calls(("launch", {"command": MARK})), "Done.")
-        told = len(bot.channel.texts("owner"))
         bot.channel.faults.append(DeliveryError("403", permanent=True))
         message = await bot.send("Go", group=group)
-        if group:  # the owner has spoken there, and so is asked there
-            await until(lambda: not bot.channel.faults)
-        else:
-            await until(lambda told=told: rows(bot, "SELECT 1 FROM mailbox_replies WHERE recipient = ?", TERMINAL))
+        await until(lambda: not bot.channel.faults)
+        await until(lambda: rows(bot, "SELECT 1 FROM mailbox_replies WHERE recipient = 'http:ops'"))
         [(code,)] = await rows(bot, "SELECT code FROM approvals WHERE approved IS NULL")
-        await bot.ask(f"/approve {code}", "owner", group)
+        await bot.ask(f"/deny {code}" if group else f"/approve {code}", "owner", group)
         await bot.reply_to(message)
 
 
 async def hand_off(bot):
     await bot.ask(f"My order is {MARK}", "ann2")
     await bot.ask(f"/human {MARK}", "ann2", sender_name=MARK)
-    await until(lambda: sum(MARK in text for text in bot.channel.texts("team")) == 2)
+    await bot.send("Hello?", "ann2", sender_name="Ann")  # her latest name outlasts retention
+    await until(lambda: sum(MARK in text for text in bot.channel.texts("team")) >= 2)
     relayed = str(max(n for n, (reply, _) in enumerate(bot.channel.sent, 1) if reply.session.chat == "team"))
     await bot.send(f"About {MARK}: done.", "owner", "team", reply_to=relayed, quote=MARK)
     await until(lambda: any("done." in text for text in bot.channel.texts("ann2")))
@@ -146,7 +150,7 @@ async def reviews(bot):
     await bot.ask("/agent default")
     await until(lambda: rows(bot, "SELECT 1 FROM reviews_flags WHERE kind = 'bad'"))
     [(item,)] = await rows(bot, "SELECT item FROM reviews_flags WHERE kind = 'bad'")
-    await WeeklyReport(bot.host, bot.host.shared(Reviews))._send(int(bot.now()) + 1)
+    await WeeklyReport(bot.host)._send(int(bot.now()) + 1)
     await bot.admin(f"reviews case {item} --contains {MARK}")
     await bot.admin(f"reviews answer {item} It is {MARK}.")
     evaluation = bot.host.shared(Evaluation)
@@ -161,7 +165,7 @@ async def api(bot):
         "/v1/inbox": {"message": MARK},
         "/v1/chat/completions": {"model": "default", "messages": asked},
         "/v1/messages": {"model": "default", "messages": asked, "max_tokens": 100},
-        "/v1/responses": {"model": "default", "input": MARK, "store": True},
+        "/v1/responses": {"model": "default", "input": MARK},
         "/v1/embeddings": {"model": "small", "input": MARK},
         "/mcp": {
             "jsonrpc": "2.0",
@@ -237,6 +241,7 @@ async def make_the_rest(bot):
     for number in range(80):
         await bot.host.memory.commit(ANN, "fact", f"Has a cousin, {MARK}, in town number {number}", ANN)
     await bot.ask("/new")
+    bot.model.will(f"Has many cousins called {MARK}.")
     await bot.ask("Who are my cousins?")
     await bot.admin("agents create poet --set model=test/model")
     await bot.ask("/agent poet")
@@ -260,17 +265,14 @@ async def test_nothing_of_an_erased_person_is_in_the_data_directory(bot, traces)
         await make_the_rest(bot)
         await settled(bot)
         assert traces.empty_folders() == set()
-        # The terminal's own erasure comes last, or it would hide the copies of Ann's words that wait there.
         assert "erased" in await bot.ask("/forget everything")
         await settled(bot)
-        for sender in ("test:newcomer", "http:front"):
+        for sender in ("test:newcomer", "http:front", TERMINAL):
             await bot.admin(f"forget {sender}")
-        assert MARK not in repr(await rows(bot, "SELECT * FROM mailbox_replies WHERE about != ''"))
-        await bot.admin(f"forget {TERMINAL}")
 
-        assert marked_files(bot.folder) == []
+        assert marked_files(bot.folder) == [], await traces.marked_rows()
         assert await traces.left() == set()
-        assert await traces.unused(name for name in peoples_tables() if not name.startswith(OF_CHANNELS)) == OF_A_RACE
+        assert await traces.unused(name for name in peoples_tables() if not name.startswith(OF_CHANNELS)) == NOT_FILLED
         shelves = await rows(
             bot, "SELECT name FROM passage_vectors JOIN shelves ON shelves.id = passage_vectors.id >> 32"
         )
@@ -285,7 +287,7 @@ async def test_nothing_of_expired_history_is_in_the_data_directory(bot, traces):
         await settled(bot)
         await traces.end("retention")
 
-        assert marked_files(bot.folder) == []
+        assert marked_files(bot.folder) == [], await traces.marked_rows()
         assert (
             await traces.unused(
                 each.name for each in bot.store.tables.values() if each.lives == "history" and each.whose

@@ -261,3 +261,34 @@ async def test_a_stream_that_outlasts_its_key_ends_with_an_error(bot, api, path,
     kind, data = response.body.strip().splitlines()[-2:]
     assert kind == b"event: error"
     assert json.loads(data.removeprefix(b"data: "))["error"]["code"] == 401
+
+
+async def owners(bot):
+    return {session.owner for session in await bot.host.sessions.listed()}
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+async def test_erasing_a_trusted_key_erases_its_end_users(bot, api, is_deleted):
+    async with bot.running():
+        for key, user in (("front", "ann"), ("front", "bob"), ("ops", "ann")):
+            await api(CHAT, HI, key, user)
+    if is_deleted:
+        bot.config = f"http.keys.ops = '{KEYS['ops']}'"
+    async with bot.running():
+        assert "is erased" in await bot.admin("forget http:front")
+        assert await owners(bot) == {"http:ops:ann"}
+
+
+async def test_erasing_an_end_user_spares_the_key_and_the_others(bot, api):
+    async with bot.running():
+        for user in (None, "ann", "bob"):
+            await api(CHAT, HI, "front", user)
+        await bot.admin("forget http:front:ann")
+        assert await owners(bot) == {"http:front", "http:front:bob"}
+
+
+async def test_a_call_that_names_nobody_cannot_erase_the_end_users(bot, api):
+    async with bot.running():
+        await api(CHAT, HI, "front", "ann")
+        assert "erased" in (await api(CHAT, {"message": "/forget everything"}, "front"))[1]["content"]
+        assert "http:front:ann" in await owners(bot)

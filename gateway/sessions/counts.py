@@ -9,7 +9,7 @@ from pathlib import Path
 
 import trio
 
-from sixgate.gateway.store import holdings
+from sixgate.gateway.store import end_users, holdings
 from sixgate.gateway.store.database import Database
 
 _FRESH_SECONDS = 5
@@ -60,20 +60,11 @@ class Counts:
         if sponsor not in self._sponsors:
             async with self._listing:
                 if sponsor not in self._sponsors:
-                    counts = {each: self.of(each) for each in (sponsor, *await self._end_users(sponsor))}
+                    counts = {each: self.of(each) for each in (sponsor, *await end_users.of(self._store, sponsor))}
                     await self.refresh(counts, seldom=True)
                     self._sponsors[sponsor] = counts
         self._sponsors[sponsor][caller] = self.of(caller)
         return self._sponsors[sponsor]
-
-    async def _end_users(self, sponsor: str) -> list[str]:
-        """Those who only make stateless calls have no session, but their tools can store things."""
-        known = set(await self._store.persist(holdings.holders))
-        after = sponsor
-        while senders := await self._store.persist(holdings.next_senders, after):
-            known.update(senders)
-            after = senders[-1]
-        return [each for each in known if each.startswith(f"{sponsor}:")]
 
     async def refresh(self, counts: Mapping[str, Count], *, exactly: bool = False, seldom: bool = False) -> None:
         """Count again where the last count is old, and with `exactly` wherever something has been guessed since.

@@ -53,7 +53,7 @@ class Eraser:
         # Not at a sponsor's own word: a call of its that names no end user could be from any one of them.
         if by not in accounts:
             for account in list(accounts):
-                accounts += [each for each in await self._store.run(end_users.of, account) if each not in accounts]
+                accounts += [each for each in await end_users.of(self._store, account) if each not in accounts]
         entries = [AuditEntry(int(self._now()), by, "", "forgot", account) for account in accounts]
         # An operator can be told that the disk is full. A chat cannot, as replies go through the store.
         record = self._store.run if at_once else self._store.persist

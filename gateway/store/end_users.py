@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 
-from sixgate.gateway.store.database import Sql
-
-_NAMING_PEOPLE = (("sessions", "owner"), ("usage", "sender"), ("thoughts", "scope"), ("files", "owner"))
+from sixgate.gateway.store import holdings
+from sixgate.gateway.store.database import Database, Sql
 
 
 def note_sponsors(sql: Sql, sponsors: Iterable[str]) -> None:
@@ -13,12 +12,18 @@ def note_sponsors(sql: Sql, sponsors: Iterable[str]) -> None:
         sql.execute("INSERT INTO sponsors VALUES (?) ON CONFLICT DO NOTHING", (sponsor,))
 
 
-def of(sql: Sql, sponsor: str) -> list[str]:
+async def of(store: Database, sponsor: str) -> list[str]:
     """Empty for anyone who never was a sponsor: other ids can begin with a person's too, as Matrix's do."""
-    if not sql.execute("SELECT 1 FROM sponsors WHERE sender = ?", (sponsor,)).fetchall():
+    if not await store.persist(_was_sponsor, sponsor):
         return []
-    queries = [
-        f"SELECT {column} FROM {table} WHERE substr({column}, 1, {len(sponsor) + 1}) = ?1"
-        for table, column in _NAMING_PEOPLE
-    ]
-    return sorted(person for (person,) in sql.execute(" UNION ".join(queries), (f"{sponsor}:",)))
+    known = set(await store.persist(holdings.holders))
+    # Those who only make stateless calls have no session, but their tools can store things.
+    after = sponsor
+    while senders := await store.persist(holdings.next_senders, after):
+        known.update(senders)
+        after = senders[-1]
+    return sorted(each for each in known if each.startswith(f"{sponsor}:"))
+
+
+def _was_sponsor(sql: Sql, sender: str) -> bool:
+    return bool(sql.execute("SELECT 1 FROM sponsors WHERE sender = ?", (sender,)).fetchall())

@@ -99,15 +99,16 @@ class Bandit:
 
     async def _follow(self) -> None:
         async with self._following:
-            rows: list[Any] = [None] * _PAGE
-            while len(rows) == _PAGE:
+            has_more = True
+            while has_more:
                 await trio.lowlevel.checkpoint()
                 regression = self._regression
                 rows = await self._host.store.run(_after, self._name, self._last)
-                if regression is not self._regression:  # an erasure has reset it, so the next call starts afresh
-                    return
+                if regression is not self._regression:  # an erasure has reset it meanwhile
+                    continue
                 for row in rows:
                     self._take(*row)
+                has_more = len(rows) == _PAGE
 
     def _take(self, id: int, person: str, model: str, score: float, features: bytes) -> None:
         self._last = id

@@ -39,7 +39,10 @@ memory.semantic = true
 retention.history_days = 1
 shell.sandbox = "none"
 handoff.chat = "test:team"
-approvals.rules = [{{ tools = ["launch"], decision = "ask", approvers = ["owner"] }}, {{ tools = ["shell"], decision = "allow" }}]
+approvals.rules = [
+    {{ tools = ["launch"], decision = "ask", approvers = ["owner"] }},
+    {{ tools = ["shell"], decision = "allow" }},
+]
 [permissions]
 owners = ["test:owner", "http:ops"]
 users = ["test:ann2", "test:ann3", "test:bob", "http:front"]

@@ -1,8 +1,9 @@
 """Runs erasures and retention, and takes up what a crash or a full disk cut short."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from itertools import batched
 from math import inf
 
 import trio
@@ -27,6 +28,7 @@ _PRUNE_SECONDS = 3600
 _FIRST_PRUNE_SECONDS = 60  # sooner, or a daemon that is reloaded every hour would never prune
 _LONGEST_CALL_HOURS = 2
 _STOP_SECONDS = 5
+_RECORDED_AT_ONCE = 200
 _SCRUB_PAUSE = 2  # times as long as the last one took, since a scrub reads the whole store
 
 Forgetter = Callable[[str], Awaitable[None]]
@@ -50,14 +52,15 @@ class Eraser:
     async def forget(self, person: str, by: str, at_once: bool) -> list[str]:
         """Record the erasure of all of a person's accounts and of their end users, then carry it out."""
         accounts = list(self._links.accounts(person))
-        # Not at a sponsor's own word: a call of its that names no end user could be from any one of them.
-        if by not in accounts:
-            for account in list(accounts):
-                accounts += [each for each in await end_users.of(self._store, account) if each not in accounts]
-        entries = [AuditEntry(int(self._now()), by, "", "forgot", account) for account in accounts]
         # An operator can be told that the disk is full. A chat cannot, as replies go through the store.
         record = self._store.run if at_once else self._store.persist
-        await record(_begin, entries, sync=True)
+        await record(_begin, accounts, by, int(self._now()), sync=True)
+        # Not at a sponsor's own word: a call of its that names no end user could be from any one of them.
+        if by not in accounts:
+            found = [each for account in accounts for each in await end_users.of(self._store, account)]
+            for batch in batched(sorted(set(found) - set(accounts)), _RECORDED_AT_ONCE, strict=False):
+                await self._store.persist(_begin, batch, by, int(self._now()), sync=True)
+                accounts += batch
         for account in accounts[1:]:  # their turns could write to the first account's memory and files
             await self._stop_turns(account)
         succeeded = [await self._erase(account) for account in accounts]
@@ -154,9 +157,9 @@ async def _attempt(part: Forgetter, person: str) -> bool:
             return True
 
 
-def _begin(sql: Sql, entries: list[AuditEntry]) -> None:
-    for entry in entries:
-        erasures.begin(sql, entry)
+def _begin(sql: Sql, accounts: Sequence[str], by: str, now: int) -> None:
+    for account in accounts:
+        erasures.begin(sql, AuditEntry(now, by, "", "forgot", account))
 
 
 def _is_in_turn(sql: Sql, person: str) -> bool:

@@ -1,7 +1,8 @@
 """Holding a shell command to its memory, its processes and its workspace's size.
 
 The kernel's resource limits bound one process or one file, and the one on processes does not bind root. Control groups
-need rights that the daemon lacks. So the resource limits are a backstop, and the totals are measured from outside.
+need rights that the daemon lacks. So the resource limits are a backstop, and the totals of memory and processes are
+measured from outside. So is a workspace's size, if the command cannot be given a copy of it (see `staging`).
 """
 
 import os
@@ -9,38 +10,49 @@ import stat
 from contextlib import suppress
 from math import inf
 from pathlib import Path
-from typing import NamedTuple
 
 import trio
 
 from sixgate.plugins.workspace.settings import ShellSettings, WorkspaceSettings
+from sixgate.plugins.workspace.staging import Changes, Copy, Stored, pages
 
 _MEGABYTE = 2**20
-_BLOCK = 4096  # what the smallest file or folder counts as
 _POLL_SECONDS = 0.05
 _SANDBOX_PROCESSES = 2  # bubblewrap's own
-
-
-class Stored(NamedTuple):
-    """What a workspace holds."""
-
-    size: int
-    files: int
 
 
 class Limits:
     """The limits on one command. Making one reads the workspace, so do it in a thread."""
 
-    def __init__(self, shell: ShellSettings, workspace: WorkspaceSettings, root: Path) -> None:
+    def __init__(self, shell: ShellSettings, workspace: WorkspaceSettings, root: Path, room: float) -> None:
+        """`room` is what is left of the sender's storage allowance."""
         self._shell = shell
         self._workspace = workspace
         self._root = root
         self._quota = workspace.megabytes * _MEGABYTE
         before = _stored(root)
+        fits_in_memory = max(self._quota, before.size) <= shell.memory_megabytes * _MEGABYTE
+        self.copy = Copy(root) if shell.sandbox != "none" and fits_in_memory else None
+        """What the command works on, unless that is the workspace itself."""
+        # Changes to a copy are weighed against the allowance when they are kept.
+        self._is_short_of_allowance = not self.copy and before.size + room < self._quota
+        if self._is_short_of_allowance:
+            self._quota = before.size + room
         self.full = before.size > self._quota or before.files > workspace.files
         """Whether the workspace is past its limits already. A command can then read and delete, but not write."""
         self._most_size = max(self._quota, before.size)
         self._most_files = max(workspace.files, before.files)
+
+    @property
+    def copy_bytes(self) -> int:
+        """A page more than may be kept, so that a file which was cut short for lack of space never is."""
+        return int(self._most_size) + pages(0)
+
+    def allow(self, changes: Changes) -> bool:
+        """Whether the workspace is within its limits with these changes, or at least no further past them."""
+        most_size = max(self._quota, changes.before.size)
+        most_files = max(self._workspace.files, changes.before.files)
+        return changes.after.size <= most_size and changes.after.files <= most_files
 
     def script(self) -> str:
         """Shell code that sets the resource limits, and then runs the command in `$0`."""
@@ -55,7 +67,9 @@ class Limits:
             lines.append(f"ulimit -d {self._shell.memory_megabytes * 1024}")
             lines.append("ulimit -n 1024")
             lines.append("echo 1000 > /proc/self/oom_score_adj")  # short of memory, the kernel ends this first
-        return f'{{ {"; ".join(lines)}; }} 2>/dev/null; exec nice /bin/sh -c "$0"'
+        # It says that the sandbox is there, and waits for the copy to be filled.
+        waiting = "printf '\\0'; read go || exit; " if self.copy else ""
+        return f'{{ {"; ".join(lines)}; }} 2>/dev/null; {waiting}exec nice /bin/sh -c "$0" </dev/null'
 
     async def passed(self, pid: int) -> str:
         """Wait until the process and its descendants pass a limit, and say which."""
@@ -66,6 +80,10 @@ class Limits:
 
     def workspace_problem(self, unnamed_bytes: int) -> str:
         """Says so if the workspace has grown past its limits."""
+        if self.copy:
+            copy = os.fstatvfs(self.copy.descriptor)
+            entries = copy.f_files - copy.f_ffree - 1  # without its root
+            return self.full_notice() if not copy.f_bfree or entries > self._most_files else ""
         now = _stored(self._root)
         if now.size + unnamed_bytes > self._most_size or now.files > self._most_files:
             return self.full_notice()
@@ -73,6 +91,8 @@ class Limits:
 
     def full_notice(self) -> str:
         """What the model is told of a full workspace."""
+        if self._is_short_of_allowance:
+            return "the storage allowance is full; delete some files"
         limits = self._workspace
         return f"the workspace is full: it may hold {limits.megabytes:g} MB in {limits.files:,} files; delete some"
 
@@ -96,7 +116,7 @@ class Limits:
             if threads > most_threads:
                 return f"it ran more than {self._shell.processes:,} processes and threads"
             unnamed |= _unnamed_files(process.pid)
-        device = self._root.stat().st_dev
+        device = (os.fstat(self.copy.descriptor) if self.copy else self._root.stat()).st_dev
         on_disk = sum(size for (place, _), size in unnamed.items() if place == device)
         in_memory = sum(unnamed.values()) - on_disk
         if in_memory + sum(resident.values()) > most_memory:
@@ -135,7 +155,7 @@ def _stored(root: Path) -> Stored:
             # Names come and go meanwhile, and `chmod` refuses a folder that has just been swapped for a link.
             with suppress(OSError, ValueError, NotImplementedError):
                 status = os.lstat(name, dir_fd=parent)
-                size += max(status.st_size, status.st_blocks * 512, _BLOCK)
+                size += max(pages(status.st_size), status.st_blocks * 512)
                 count += 1
                 if stat.S_ISDIR(status.st_mode) and status.st_mode & 0o500 != 0o500:
                     os.chmod(name, stat.S_IMODE(status.st_mode) | 0o500, dir_fd=parent, follow_symlinks=False)

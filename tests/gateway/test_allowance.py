@@ -204,3 +204,14 @@ async def test_what_could_not_be_delivered_takes_no_room(bot, autojump_clock):
         await trio.sleep(10)
         assert await bot.host.post.undelivered()
         assert "set_aside" not in await bot.host.sessions.allowance.stored("test:ann")
+
+
+async def test_either_store_lists_everyone_who_has_spent_in_batches(stored, monkeypatch):
+    monkeypatch.setattr(holdings, "_ROWS_AT_ONCE", 1)
+    async with stored.running():
+        await stored.ask("Hi")
+        await stored.ask("Hi", "bob")
+        batches = [
+            await stored.host.store.run(holdings.next_senders, after) for after in ("test", "test:ann", "test:bob")
+        ]
+    assert batches == [["test:ann"], ["test:bob"], []]

@@ -86,12 +86,13 @@ async def test_the_sandbox_shows_only_the_workspace_and_the_mounts(bot, tmp_path
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
-async def test_stop_ends_the_command_and_its_children(bot, sandbox):
+async def test_stop_ends_the_command_and_its_children(bot, sandbox, tmp_path_factory):
     require("bwrap")
-    bot.config = f"shell.sandbox = '{sandbox}'"
-    bot.model.will(calls(("shell", {"command": "(echo up; exec sleep 300) > pipe & wait"})))
+    pipe = tmp_path_factory.mktemp("mounted") / "pipe"
+    os.mkfifo(pipe)
+    bot.config = f"shell = {{ sandbox = '{sandbox}', mounts = [{{ path = '{pipe.parent}', writable = true }}] }}"
+    bot.model.will(calls(("shell", {"command": f"(echo up; exec sleep 300) > {pipe} & wait"})))
     async with bot.running():
-        os.mkfifo(pipe := workspace(bot, "test:owner") / "pipe")
         await bot.send("Go", "owner")
         async with await trio.open_file(pipe) as child:
             assert await child.readline() == "up\n"

@@ -3,11 +3,12 @@
 from sixgate.gateway.values.errors import first_error, ungrouped
 from sixgate.gateway.values.fairness import FairLimiter
 from sixgate.gateway.values.shares import Shares, in_thread, process_wide
-from sixgate.gateway.values.timing import Backoff
+from sixgate.gateway.values.timing import Backoff, Pacer
 
 __all__ = [
     "Backoff",
     "FairLimiter",
+    "Pacer",
     "Shares",
     "first_error",
     "in_thread",

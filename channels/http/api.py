@@ -28,12 +28,14 @@ from sixgate.gateway import (
     SessionKey,
     SixgateError,
 )
+from sixgate.gateway.concurrency import Pacer
 
 Write = Callable[[bytes], Awaitable[None]]
 MAX_BODY_BYTES = 16 * 2**20
 _LARGE_BODY_BYTES = 2**16
 _MOST_PARTS = 300_000
 _COUNTED_AT_ONCE = 2**20  # bytes
+_LONGEST_REST_SECONDS = 0.1
 JSON = {"Content-Type": "application/json"}
 EVENT_STREAM = {"Content-Type": "text/event-stream", "Cache-Control": "no-store"}
 _KEY_ENDED = "The key has expired or been revoked."
@@ -67,6 +69,7 @@ class Api:
         keys = host.config.http.keys if host.config.http else {}
         self._configured = {digest_of(key): f"http:{name}" for name, key in keys.items()}
         self._stored = host.shared(Keys)
+        self._parsing = Pacer(_LONGEST_REST_SECONDS)
         self._trusted = {f"http:{name}" for name in host.config.http.trusted} if host.config.http else set()
         host.people.permissions.sponsors.update(self._trusted)
         for endpoint in endpoints:
@@ -79,8 +82,7 @@ class Api:
             if endpoint.for_owners and call.rights.level != "owner":
                 raise ApiError(403, "Only an owner may do this.")
             if "body" in endpoint.types:
-                await self._admit_body(call)
-                arguments["body"] = _decoded(request.body, endpoint.types["body"])
+                arguments["body"] = await self._body(call, endpoint.types["body"])
             handle = partial(endpoint.handler, call, **arguments)
             result = await (self._until_revoked(endpoint, key, handle) if key else handle())
         except SixgateError as error:
@@ -104,11 +106,11 @@ class Api:
         except NeverBegun as never:
             raise AnswerInstead(self._failed(endpoint, never.error)) from None
 
-    async def _admit_body(self, call: ApiCall) -> None:
-        """Parsing cannot be interrupted, so what would make it slow is refused first."""
+    async def _body(self, call: ApiCall, kind: Any) -> Any:
+        """Parsing cannot be interrupted, so what would make it slow is refused first, and large bodies take turns."""
         body = call.request.body
         if len(body) <= _LARGE_BODY_BYTES:
-            return
+            return _decoded(body, kind)
         await self._host.admission.require_rate(f"body {call.sender}", call.rights)
         parts = 0
         for start in range(0, len(body), _COUNTED_AT_ONCE):
@@ -116,6 +118,10 @@ class Api:
             if parts > _MOST_PARTS:
                 raise ApiError(413, f"The body has more than {_MOST_PARTS:,} commas and opening brackets.")
             await trio.lowlevel.checkpoint()
+        async with self._parsing.step():
+            decoded = _decoded(body, kind)
+        await trio.lowlevel.checkpoint()
+        return decoded
 
     async def _identify(self, request: HttpRequest) -> tuple[ApiCall, StoredKey | None]:
         """The caller, and their key if it is one that can be revoked."""

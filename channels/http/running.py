@@ -207,7 +207,9 @@ def _require_modest(request: ClientRequest, results: Sequence[ClientMessage]) ->
         if len(encoded) > _MAX_TOOL_BYTES or parts_of(encoded) > _MOST_TOOL_PARTS:
             limits = f"{_MAX_TOOL_BYTES // 2**20} MB or {_MOST_TOOL_PARTS:,} commas and opening brackets"
             raise ApiError(413, f"{name} has more than {limits}.")
-    if len(msgspec.json.encode(results)) > _MAX_RESULT_BYTES:
+    # Counting characters is far quicker, and settles the largest.
+    characters = sum(len(each.text) for each in results)
+    if characters > _MAX_RESULT_BYTES or len(msgspec.json.encode(results)) > _MAX_RESULT_BYTES:
         raise ApiError(413, f"What follows the last user's message is larger than {_MAX_RESULT_BYTES // 2**20} MB.")
 
 

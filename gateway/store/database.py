@@ -16,7 +16,7 @@ from sixgate.gateway.store import declarations, schema
 from sixgate.gateway.store.ownership import Files, Table
 from sixgate.gateway.store.tables import TABLES
 from sixgate.gateway.values.errors import SixgateError, StoreError
-from sixgate.gateway.values.timing import Backoff
+from sixgate.gateway.values.timing import Backoff, Pacer
 
 Dialect = Literal["sqlite", "postgresql"]
 Migrations = Sequence[Sequence[str | Mapping[Dialect, str]]]
@@ -78,8 +78,7 @@ class Database(ABC):
         """The declared folders and files by name."""
         self._data_dir = Path()
         self._migrations: dict[str, Migrations] = {"sixgate": schema.MIGRATIONS}
-        self._bulk = trio.StrictFIFOLock()
-        self._bulk_rests_until = -inf
+        self._bulk = Pacer(_LONGEST_REST_SECONDS)
         self._listeners: dict[str, list[Callable[[str], object]]] = defaultdict(list)
 
     def declare(self, namespace: str, migrations: Migrations, tables: Sequence[Table] = ()) -> None:
@@ -151,13 +150,8 @@ class Database(ABC):
 
     async def run_bulk[T, *Args](self, operation: Callable[[Sql, *Args], T], *args: *Args) -> T:
         """Like `persist`, for one batch of a long job. Batches run one at a time, with room between them for turns."""
-        async with self._bulk:
-            await trio.sleep_until(self._bulk_rests_until)
-            began = trio.current_time()
-            result = await self.persist(operation, *args)
-            ended = trio.current_time()
-            self._bulk_rests_until = ended + min(ended - began, _LONGEST_REST_SECONDS)
-            return result
+        async with self._bulk.step():
+            return await self.persist(operation, *args)
 
     async def announce(self, topic: str, news: str = "") -> None:
         """Tell those who are `hearing`, in every daemon on this store. News is a short hint of what to read."""

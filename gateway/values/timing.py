@@ -1,7 +1,9 @@
-"""Deadlines, and waiting between attempts."""
+"""Deadlines, and waiting between attempts or slow steps."""
 
 import random
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
+from math import inf
 
 import trio
 
@@ -11,6 +13,27 @@ async def within[T](seconds: float, work: Awaitable[T]) -> T:
     with trio.move_on_after(seconds):
         return await work
     raise trio.TooSlowError
+
+
+class Pacer:
+    """Runs slow steps one at a time, and rests after each for as long as it took, so that quick ones get through."""
+
+    def __init__(self, longest_rest: float) -> None:
+        self._longest_rest = longest_rest
+        self._lock = trio.StrictFIFOLock()
+        self._rests_until = -inf
+
+    @asynccontextmanager
+    async def step(self) -> AsyncIterator[None]:
+        """The block is one step."""
+        async with self._lock:
+            await trio.sleep_until(self._rests_until)
+            began = trio.current_time()
+            try:
+                yield
+            finally:
+                ended = trio.current_time()
+                self._rests_until = ended + min(ended - began, self._longest_rest)
 
 
 class Backoff:

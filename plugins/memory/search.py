@@ -24,7 +24,7 @@ _LONGEST_TURN = 86400
 _RANKED_IN_PLACE = 2000  # passages; on a larger shelf, ranking is worth a thread
 _TERMS_AT_ONCE = 16
 _ROWS_AT_ONCE = 500
-_PASSAGES_AT_ONCE = 20  # everyone else waits for the store meanwhile
+_PASSAGES_AT_ONCE = 10  # everyone else waits for the store meanwhile
 
 
 class KeywordSearch:

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Sequence
 
-from msgspec import structs
+from msgspec import Raw, structs
 
 from sixgate.gateway import Image, Message, UserMessage
 
@@ -55,5 +55,6 @@ def _checked(image: Image, formats: Sequence[str]) -> Image | str:
     return Image(f"image/{known.lastgroup}", image.data) if min(width, height) > 0 else "it is damaged"
 
 
-def data_url(image: Image) -> str:
-    return f"data:{image.media_type};base64,{base64.b64encode(image.data).decode()}"
+def data_url(image: Image) -> Raw:
+    """As a JSON string, since none of it needs escaping and each copy of a large image holds up the event loop."""
+    return Raw(b"".join([b'"data:', image.media_type.encode(), b";base64,", base64.b64encode(image.data), b'"']))

@@ -13,6 +13,7 @@ import trio
 from yarl import URL
 
 from sixgate.gateway.net.bridge.batching import Batching
+from sixgate.gateway.net.bridge.bodies import read_whole
 from sixgate.gateway.net.bridge.loop import Bridge, Job
 from sixgate.gateway.net.http import Fetched, HttpRequest
 from sixgate.gateway.values.errors import HttpError
@@ -37,12 +38,10 @@ class Pool:
     async def fetch(self, request: HttpRequest, seconds: float, max_bytes: int) -> Fetched:
         try:
             async with asyncio.timeout(seconds), self.send(request) as response:
-                body = bytearray()
-                while chunk := await response.content.readany():
-                    body += chunk
-                    if len(body) > max_bytes:
-                        raise HttpError(f"{response.url.host} sent more than {max_bytes:,} bytes")
-                return Fetched(response.status, bytes(body), response.headers)
+                body = await read_whole(response.content, max_bytes)
+                if body is None:
+                    raise HttpError(f"{response.url.host} sent more than {max_bytes:,} bytes")
+                return Fetched(response.status, body, response.headers)
         except FAILURES as error:
             raise explained(request, error) from None
 

@@ -10,6 +10,7 @@ from functools import partial
 import trio
 from aiohttp import web
 
+from sixgate.gateway.net.bridge.bodies import read_whole
 from sixgate.gateway.net.bridge.loop import Bridge
 from sixgate.gateway.net.http import AnswerInstead, Handler, HttpRequest, HttpResponse
 from sixgate.gateway.values.errors import SixgateError
@@ -27,7 +28,9 @@ async def listen(bridge: Bridge, host: str, port: int, handler: Handler, max_byt
 
     async def receive(request: web.BaseRequest) -> web.StreamResponse:
         async with asyncio.timeout(_BODY_SECONDS):
-            body = await request.clone(client_max_size=max_bytes).read() if request.can_read_body else b""
+            body = await read_whole(request.content, max_bytes)
+        if body is None:
+            raise web.HTTPRequestEntityTooLarge(max_bytes)
         exchange = _Exchange(bridge, request, body)
         bridge.to_trio.post(partial(requests.send_nowait, exchange))
         try:

@@ -1,7 +1,7 @@
 """A heuristic for text that tries to give a model orders. It catches the well-worn phrasings, mostly in English."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Coroutine, Iterable, Iterator
 from typing import NamedTuple
 
 import trio
@@ -59,6 +59,7 @@ _SIGNS = (
         rf".{{0,50}}{_SECRETS}.{{0,50}} to .{{0,30}}(?:https?://|@)",
     ),
 )
+_ANY_CUE = re.compile("|".join(re.escape(cue) for sign in _SIGNS for cue in sign.cues))
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 # Tag characters are ASCII that people cannot see and models can read.
 _TAGS = {0xE0000 + code: code for code in range(32, 127)}
@@ -76,13 +77,21 @@ def injection_risk(text: str) -> float:
     return max(_risk_so_far(text), default=0)
 
 
-async def scan(text: str) -> float:
+def scan(text: str) -> Coroutine[None, None, float]:
     """`injection_risk`, letting other tasks run while it reads a long text."""
+    return _scan_short(text) if len(text) <= _STEP else _scan_long(text)
+
+
+async def _scan_short(text: str) -> float:
+    """With no `await` in it, the gateway need not set it a deadline."""
+    return injection_risk(text)
+
+
+async def _scan_long(text: str) -> float:
     risk = 0.0
-    for step, so_far in enumerate(_risk_so_far(text)):
+    for so_far in _risk_so_far(text):
         risk = so_far
-        if step:
-            await trio.lowlevel.checkpoint()
+        await trio.lowlevel.checkpoint()
     return risk
 
 
@@ -96,7 +105,8 @@ def _risk_so_far(text: str) -> Iterator[float]:
             piece = normalized(piece, without=_INVISIBLE).translate(_TAGS)
         window = " ".join((window[-_OVERLAP:] + piece.lower()).split()) + _ending(window + piece)
         is_last = start + _STEP >= len(text)
-        for sign in [sign for sign in unseen if _shows(sign, window, is_last)]:
+        suspects = unseen if _ANY_CUE.search(window) else ()
+        for sign in [sign for sign in suspects if _shows(sign, window, is_last)]:
             unseen.remove(sign)
             harmless *= 1 - sign.weight
         yield 1 - harmless

@@ -1,5 +1,6 @@
 """The tools that agents share."""
 
+import functools
 import logging
 from typing import TYPE_CHECKING
 
@@ -48,15 +49,19 @@ class Toolbox:
     def all(self) -> dict[str, Tool]:
         tools: dict[str, Tool] = {}
         for entry in self._entries:
+            if isinstance(entry, Tool):
+                tools.setdefault(entry.name, entry)
+                continue
             try:
-                for tool in (entry,) if isinstance(entry, Tool) else entry.tools():
+                for tool in entry.tools():
                     tools.setdefault(tool.name, tool)
             except Exception:
                 log.exception("the tool source %r failed, so its tools are left out", entry)
         return tools
 
     def usable(self, turn: Turn) -> list[Tool]:
-        return [tool for tool in self.all().values() if may_use(turn, tool)]
+        granted = _granted(tuple(self.all().values()), turn.rights.tools, turn.origin.private)
+        return [tool for tool in granted if tool.offered is None or tool.offered(turn)]
 
     def refer(
         self, key: str, patterns: tuple[str, ...], *, restricts: bool, arguments: tuple[str, ...] | None = None
@@ -101,9 +106,15 @@ class Toolbox:
 
 
 def may_use(turn: Turn, tool: Tool) -> bool:
-    allowed = turn.rights.tools if tool.needs_grant else Allowed((), turn.rights.tools.deny)
-    return (
-        tool.within(allowed)
-        and (turn.origin.private or not tool.private_only)
-        and (tool.offered is None or tool.offered(turn))
+    return _is_granted(tool, turn.rights.tools, turn.origin.private) and (tool.offered is None or tool.offered(turn))
+
+
+@functools.lru_cache(maxsize=64)
+def _granted(tools: tuple[Tool, ...], allowed: Allowed, private: bool) -> list[Tool]:
+    return [tool for tool in tools if _is_granted(tool, allowed, private)]
+
+
+def _is_granted(tool: Tool, allowed: Allowed, private: bool) -> bool:
+    return tool.within(allowed if tool.needs_grant else Allowed((), allowed.deny)) and (
+        private or not tool.private_only
     )

@@ -1,6 +1,6 @@
 """Operations on replies that wait for delivery."""
 
-import secrets
+import random
 
 import msgspec
 from msgspec import Struct, field
@@ -14,6 +14,7 @@ from sixgate.gateway.values.messages import Button, File, Outgoing, ReplyKind, S
 from sixgate.gateway.values.models import Tally
 
 LAST = "SELECT coalesce(max(number), 0) FROM outbox WHERE session = ?1"
+_ids = random.Random()  # its own, since a program that seeds the shared one would repeat ids
 
 
 class ReplyFile(Struct, frozen=True):
@@ -44,7 +45,7 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     remembered: posted.Remembered | None = None
     label: str = ""
     """Kept with the platform's id of each part."""
-    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    id: str = field(default_factory=lambda: _ids.randbytes(8).hex())
 
     def outgoing(self, session: SessionKey) -> Outgoing:
         return Outgoing(

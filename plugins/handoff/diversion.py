@@ -1,5 +1,7 @@
 """Keeping from the model what users write to the team, and what the team writes back."""
 
+from collections.abc import Coroutine
+
 import trio
 
 from sixgate.gateway import Host, Incoming, Interceptor, Refused, Respond, SessionKey, Withhold, notice, notice_of
@@ -29,7 +31,12 @@ class Diversion(Interceptor):
             task_status.started()
             await trio.sleep_forever()
 
-    async def arrived(self, message: Incoming) -> Respond | Withhold | None:
+    def arrived(self, message: Incoming) -> Coroutine[None, None, Respond | Withhold | None]:
+        """While no hand-off is open this is the default, which has no `await` and so costs no deadline."""
+        is_idle = self._changes_read == self._changes and not (self._held or self._desks)
+        return super().arrived(message) if is_idle else self._divert(message)
+
+    async def _divert(self, message: Incoming) -> Respond | Withhold | None:
         await self._refresh()
         if not (self._held or self._desks):
             return None

@@ -26,7 +26,6 @@ ATTEMPTS: dict[str, Attempt] = {a.__name__: a for a in (*money.ATTEMPTS, *stalls
 CHATS = range(2000, 2100)
 SECONDS_BETWEEN_MESSAGES = 4
 P99_MS = 250
-LARGEST_MESSAGE_MB = 50
 UNCOUNTED_MB = 150
 """For what is nobody's: the knowledge index, the write-ahead log, and pages freed by erasure."""
 
@@ -115,7 +114,7 @@ def judge(scene: Scene, watch: Watch) -> list[str]:
 
 
 async def judge_storage(scene: Scene, watch: Watch) -> list[str]:
-    """The message that fills an allowance is kept whole. The disk shows what the count leaves out."""
+    """The disk shows what the count leaves out."""
     listing = json.loads(await scene.operator("usage", "--storage", "--json"))
     stored = {entry["user"]: entry["bytes"] / 2**20 for entry in listing}
     misses = []
@@ -123,7 +122,7 @@ async def judge_storage(scene: Scene, watch: Watch) -> list[str]:
         allowance = HOARDER_MB if user == f"telegram:{HOARDER}" else ALLOWANCE_MB
         if megabytes > 10:
             show(user=user, stored_mb=round(megabytes), allowance_mb=allowance)
-        if megabytes > allowance + LARGEST_MESSAGE_MB:
+        if megabytes > allowance:
             misses.append(f"{user} stores {megabytes:.0f} MB of {allowance}")
     counted = sum(stored.values())
     show(data_dir_peak_mb=round(watch.disk_mb), counted_mb=round(counted))

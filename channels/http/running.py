@@ -33,13 +33,14 @@ from sixgate.gateway import (
     UserMessage,
     exchanges_of,
 )
-from sixgate.gateway.concurrency import ungrouped
+from sixgate.gateway.concurrency import in_thread, ungrouped
 from sixgate.gateway.text import suggestion, valid_unicode
 
 Write = Callable[[bytes], Awaitable[None]]
 _MAX_RESULT_BYTES = 4 * 2**20
 _MAX_TOOL_BYTES = 2**20
 _MOST_TOOL_PARTS = 30_000
+_MANY_MESSAGES = 1000  # measuring more would hold up the event loop
 
 
 class Run:
@@ -146,7 +147,10 @@ async def admit(host: Host, call: ApiCall, request: ClientRequest) -> Run:
     turn.resolve_rights = partial(host.turns.rights_of, origin)
     if any(isinstance(each, UserInput) and each.files for each in messages):
         messages = await with_files_read(host, turn, messages)
-    _give_messages(turn, messages, last)
+    if len(messages) > _MANY_MESSAGES:
+        await in_thread(call.sender, partial(_give_messages, turn, messages, last))
+    else:
+        _give_messages(turn, messages, last)
     return Run(host, turn)
 
 

@@ -72,6 +72,8 @@ class Answering:
         """Set once a model is to be asked."""
         self._preview: TurnPreview | None = None
         self._failure: Exception | None = None
+        self._asker = self._message.sender
+        """Whose words the turn answers, and with whom it is erased. After /retry that can be another member."""
         self._retried_images: tuple[StoredImage, ...] = ()
         self._file_use = Use("turn", self.lease.session, self.lease.turn)
 
@@ -248,6 +250,7 @@ class Answering:
         )
         record = earlier.record
         turn.is_retry = True
+        self._asker = record.sender
         provenance = least_trusted(record.provenance, "trusted" if record.sender == turn.origin.sender else "outside")
         turn.origin = structs.replace(
             turn.origin, text=record.question, quote="", attachments=(), provenance=provenance
@@ -300,6 +303,7 @@ class Answering:
     async def _ending(self, reply: Reply | None) -> Ending:
         conversation, record = self._conversation, None
         if exchange := await self._exchange():
+            exchange.sender = self._asker
             conversation.exchanges.append(exchange)
             await self._store_images(exchange)
         if self._turn:
@@ -312,7 +316,7 @@ class Answering:
         conversation.restarted = False  # the conversation stays in the cache
         return Ending(
             at=self._engine.now(),
-            sender=self._message.sender,
+            sender=self._asker,
             reply=reply,
             exchange=exchange,
             conversation=conversation,

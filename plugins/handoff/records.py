@@ -142,8 +142,10 @@ def with_questions(sql: Sql, since: int, before: int, limit: int) -> list[tuple[
     """The hand-offs that began in a period, newest first, each with what its person wanted."""
     found = []
     for handoff in select(sql, "at >= ? AND at < ? ORDER BY at DESC, id DESC LIMIT ?", since, before, limit):
-        first = lines(sql, "handoff = ? AND kind = 'user' ORDER BY id LIMIT 1", handoff.id)
-        before_it = lines(sql, "handoff = ? AND kind = 'earlier' ORDER BY id DESC LIMIT 1", handoff.id)
+        # Not another member's words, since what is made from the question is erased with this person.
+        theirs = "handoff = ? AND person = ? AND kind = ?"
+        first = lines(sql, f"{theirs} ORDER BY id LIMIT 1", handoff.id, handoff.person, "user")
+        before_it = lines(sql, f"{theirs} ORDER BY id DESC LIMIT 1", handoff.id, handoff.person, "earlier")
         found.append((handoff, next((line.text for line in (*first, *before_it) if line.text), "")))
     return found
 

@@ -283,6 +283,14 @@ async def test_nothing_of_an_erased_person_is_in_the_data_directory(bot, traces)
         assert not any("ann" in name for (name,) in shelves)
 
 
+async def test_the_bytes_are_gone_when_the_person_is_told_so(bot, traces):
+    async with bot.running():
+        await bot.ask(MARK)
+        assert marked_files(bot.folder)
+        assert "erased" in await bot.ask("/forget everything")
+        assert marked_files(bot.folder) == []
+
+
 async def test_nothing_of_expired_history_is_in_the_data_directory(bot, traces):
     async with bot.running():
         await traces.follow(*ACCOUNTS)

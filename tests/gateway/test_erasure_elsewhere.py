@@ -53,6 +53,18 @@ async def test_the_teams_reply_is_not_kept_in_the_teams_chat_to_be_retried(bot, 
     assert not bot.model.requests
 
 
+@pytest.mark.parametrize("command", ["/retry", "/human"])
+async def test_another_members_command_makes_no_lasting_copy(bot, autojump_clock, command):
+    bot.config = 'handoff.chat = "test:team"'
+    async with bot.running():
+        await bot.ask(MARK, "ann", "club")
+        await bot.ask(command, "owner", "club")
+        await trio.sleep(5)
+        await bot.admin("reviews")  # which takes in the hand-offs
+        await bot.admin("forget test:ann")
+        assert not [name for name in bot.store.tables if MARK in repr(await rows(bot, f"SELECT * FROM {name}"))]
+
+
 async def test_a_personal_answer_that_could_not_be_sent_privately_is_erased(bot, autojump_clock):
     refuse_sends_to(bot, "ann")
     async with bot.running():

@@ -11,6 +11,7 @@ from msgspec import structs
 from sixgate.gateway.bus.admission import Admission
 from sixgate.gateway.bus.answerer import Answerer
 from sixgate.gateway.bus.channel import Channel
+from sixgate.gateway.bus.floods import Floods
 from sixgate.gateway.bus.lanes import Lanes
 from sixgate.gateway.bus.outbox import Outbox, add_reply
 from sixgate.gateway.bus.replies import why_not_queued
@@ -47,6 +48,7 @@ class Bus:
         self._languages = answerer.services.languages
         self._workload = workload
         self._store = workload.store
+        self._floods = Floods()
         self._last_taken = 0
 
     async def pick_up(self, room: int) -> bool:
@@ -88,8 +90,15 @@ class Bus:
                 self._turns.engine.allowance.release(message)
 
     async def _take(self, messages: Sequence[Incoming]) -> list[Receipt]:
-        batch = [admitted for message in messages if (admitted := await self._admission.admit(message, self.outbox))]
-        receipts = {admitted.message.id: Receipt("repeat") for admitted in batch}
+        batch = []
+        receipts = {}
+        for message in messages:
+            admitted = await self._admission.admit(message, self.outbox)
+            if admitted and self._floods.includes(admitted):
+                receipts[message.id] = Receipt("too fast")
+            elif admitted:
+                receipts[message.id] = Receipt("repeat")  # the store leaves those out of its result
+                batch.append(admitted)
         if batch:
             arguments = (
                 self._workload.node.id,
@@ -115,6 +124,8 @@ class Bus:
         message = accepted.admitted.message
         if accepted.fate != "queued":
             log.info("%s: no turn for a message from %s: %s", message.session, message.sender, accepted.fate)
+            if accepted.fate == "too fast":
+                self._floods.note_too_fast(accepted.admitted)
             if accepted.session:
                 self.outbox.wake(accepted.session, message.session)
         elif accepted.admitted.kind == "immediate":

@@ -2,6 +2,7 @@ import pytest
 import trio
 
 from sixgate.gateway import SessionKey, StoreError
+from sixgate.gateway.store import inbox
 
 
 def rows(bot, table):
@@ -52,6 +53,26 @@ async def test_a_flood_is_told_once_and_a_backlog_is_no_flood(bot, autojump_cloc
         for minutes in range(6, 0, -1):
             assert await bot.ask("Old", "bob", sent_at=bot.now() - 60 * minutes) == "echo: Old"
     assert [text[:12] for text in bot.channel.texts("ann")] == ["echo: Hi", "echo: Hi", "You are over"]
+
+
+async def test_the_rest_of_a_flood_costs_the_store_nothing(bot, autojump_clock, monkeypatch):
+    bot.config = "permissions.levels.user.messages_per_minute = 2"
+    offered = []
+    accept = inbox.accept
+
+    def counted_accept(sql, node, channel, batch, *rest):
+        offered.extend(each.message.text for each in batch)
+        return accept(sql, node, channel, batch, *rest)
+
+    monkeypatch.setattr(inbox, "accept", counted_accept)
+    async with bot.running():
+        second = int(bot.now())
+        for _ in range(50):
+            await bot.send("Flood", sent_at=second)
+        assert await bot.ask("Mine", "bob", sent_at=second) == "echo: Mine"
+        await trio.sleep(31)
+        assert await bot.ask("Later") == "echo: Later"
+    assert offered == ["Flood", "Flood", "Flood", "Mine", "Later"]
 
 
 async def test_a_full_queue_says_so(bot, autojump_clock):

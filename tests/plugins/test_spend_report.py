@@ -124,7 +124,8 @@ async def test_members_at_once_cannot_overspend_their_groups_budget(bot, autojum
 
 
 async def test_a_request_too_large_for_the_rest_is_not_told_that_all_is_used_up(bot):
-    bot.config += "permissions.levels.user.tokens_per_hour = 11_000"
+    bot.config += "permissions.levels.user.tokens_per_hour = 5000"
+    bot.model.otherwise = Completion(AssistantMessage("Fine."), usage=Usage(0, 4000))  # within the reply's maximum
     async with bot.running():
         await bot.ask("Hi")
         refusal = await bot.ask("word " * 1500)

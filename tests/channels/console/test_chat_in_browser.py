@@ -61,15 +61,20 @@ def chat(console):
 
 
 @pytest.fixture
-def writing(chat, daemon):
-    """The page, while a long answer hangs halfway."""
+def hanging(chat, daemon):
+    """The page, while a long answer hangs halfway. The test must stop it."""
     say(chat, "Hang")
     expect(chat.locator("#chat-progress strong")).to_have_text("First half")
     yield chat
-    if button(chat, "Stop").is_visible():
-        button(chat, "Stop").click()
     expect(chat.locator("#chat-progress")).to_have_count(0)
     daemon.portal.call(more.put, "")
+
+
+@pytest.fixture
+def writing(hanging):
+    """The same, for a test that leaves the answer running."""
+    yield hanging
+    button(hanging, "Stop").click()
 
 
 def button(tab, name):
@@ -123,9 +128,9 @@ def test_a_question_is_answered_with_its_button(chat):
     expect(button(chat, "Approve")).to_have_count(0)
 
 
-def test_stop_keeps_the_partial_answer(writing):
-    button(writing, "Stop").click()
-    expect(newest(writing)).to_contain_text("First half(Stopped.)")
+def test_stop_keeps_the_partial_answer(hanging):
+    button(hanging, "Stop").click()
+    expect(newest(hanging)).to_contain_text("First half(Stopped.)")
 
 
 def test_a_reload_keeps_the_reply_and_the_draft_and_opens_at_the_newest(writing):

@@ -165,7 +165,7 @@ class DiscordChannel(ChatChannel):
             # A thread that was begun on a message starts with an empty one that refers to it.
             said = each if each.content else each.referenced_message or each
             if text := inbound.whole_text(said.forwarded or said):
-                lines.append(f"{said.author.username}: {text}")
+                lines.append(f"discord:{said.author.id} ({said.author.username}): {text}")
         return "\n".join(" ".join(line.split()) for line in lines)
 
     async def files_before(self, message: Incoming) -> tuple[Attachment, ...]:

@@ -93,6 +93,7 @@ class MessageReader:
             reply_to=answered,
             replied_sender=replied.author.id if replied and not answered else "",
             quote=whole_text(replied.forwarded or replied) if replied else "",
+            quote_authors=(replied.author.id,) if replied and not answered else (),
             mentions=tuple((f"@{each.username}", each.id) for each in message.mentions if each.id != self._bot),
             provenance="outside" if forwarded else "trusted",
             forwarded=bool(forwarded),

@@ -86,6 +86,7 @@ class Addressing:
             replied_sender=self.person(message.replied_sender) if names_people and message.replied_sender else "",
             reply_to=message.reply_to,
             quote=message.quote,
+            quote_authors=tuple(self.person(id) for id in message.quote_authors if id and id != message.sender),
             provenance=message.provenance,
             more_follows=message.more_follows and addressed,
             overheard=not addressed,

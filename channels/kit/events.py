@@ -51,6 +51,8 @@ class ChatMessage(Struct, frozen=True, kw_only=True):
     """The person whose message it replies to."""
     quote: str = ""
     """The text that it replies to or passes on."""
+    quote_authors: tuple[str, ...] = ()
+    """The ids of the people who wrote `quote`, where the platform says, so that it is erased with them."""
     mentions: tuple[tuple[str, str], ...] = ()
     """Each piece of its text that the platform links to a person, with that person's id."""
     provenance: Provenance = "trusted"

@@ -157,7 +157,7 @@ class MatrixChannel(ChatChannel):
             if event.event_id == message.id:
                 break
             if content := event.read(Content):
-                lines.append(" ".join(f"{event.sender}: {contents.words(content)}".split()))
+                lines.append(" ".join(f"matrix:{event.sender}: {contents.words(content)}".split()))
         return "\n".join(lines)
 
     async def diagnose(self) -> list[str]:

@@ -115,6 +115,7 @@ class EventReader:
             reply_to=replied if is_bots else "",
             replied_sender="" if is_bots else earlier.sender,
             quote="\n".join(filter(None, lines)),
+            quote_authors=() if is_bots else (earlier.sender,),
             attachments=message.attachments + files,
         )
 

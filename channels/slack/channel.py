@@ -149,11 +149,12 @@ class SlackChannel(ChatChannel):
             return ""
         params = {"channel": session.chat, "ts": session.thread, "latest": ts, "limit": 200}
         earlier = (await self._asking.call("conversations.replies", _Replies, params)).messages
-        return "\n".join(
-            f"{each.user or 'a bot'}: {' '.join(contents.whole_text(each, self._user).split())}"
-            for each in earlier
-            if each.ts < ts
-        )
+        lines = []
+        for each in earlier:
+            if each.ts < ts:
+                author = f"slack:{each.user}" if each.user else "a bot"
+                lines.append(f"{author}: {' '.join(contents.whole_text(each, self._user).split())}")
+        return "\n".join(lines)
 
     async def files_before(self, message: Incoming) -> tuple[Attachment, ...]:
         session = message.session

@@ -97,6 +97,7 @@ class Receiver:
             reply_to=next((str(each.ts) for each in shared if each.author_id == self.bot and each.ts), ""),
             replied_sender="" if starter in (self.bot, event.user) else starter,
             quote=contents.quoted(event, self.bot),
+            quote_authors=tuple(each.author_id for each in event.attachments if each.author_id),
             mentions=tuple(
                 (plain(found[0]), found[1]) for found in _PERSON.finditer(event.text) if found[1] != self.bot
             ),

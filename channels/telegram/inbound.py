@@ -90,6 +90,7 @@ class UpdateReader:
             reply_to=str(earlier.message_id) if earlier and replies_to_bot else "",
             replied_sender=_author(earlier, message.chat)[0] if earlier else "",
             quote=_quote(message, quoted),
+            quote_authors=(_author(earlier, message.chat)[0],) if earlier and not replies_to_bot else (),
             mentions=_mentions(message) if message.entities else (),
             provenance=provenance,
             forwarded=provenance != "trusted",

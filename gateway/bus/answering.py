@@ -218,7 +218,8 @@ class Answering:
             turn.steering = self.steering
         async with self._previews.showing(self._preview):
             reader = MessageReader(self._engine, self._channel, turn)
-            await reader.read(opens_session=self.lease.turn == 1)
+            await reader.read_thread(self._services.store, self.lease)
+            await reader.read()
             answer = with_closing_notice(await self._turns.answer(turn))
             remarks = [*replies, *reader.remarks, *self.steering.remarks]
             return join_notices("\n\n", [*map(self._spelled, remarks), answer])
@@ -286,7 +287,7 @@ class Answering:
             return None
         try:
             unread = self._new_turn(await self._turns.rights_of(self._message))
-            return await stopped_words(self._engine, self._channel, unread, opens_session=self.lease.turn == 1)
+            return await stopped_words(self._engine, self._channel, unread, self._services.store, self.lease)
         except LeaseLost:
             raise
         except Exception as error:

@@ -169,7 +169,10 @@ class Channel[Part](ABC):
         return ()
 
     async def said_before(self, message: Incoming) -> str:
-        """What was written in a group's thread ahead of the first message that reaches the bot, one line each."""
+        """What was written in a group's thread ahead of the first message that reaches the bot, one line each.
+
+        A line that begins `platform:id: ` or `platform:id (username): ` is erased with that person.
+        """
         return ""
 
     async def is_outsider(self, sender: str) -> bool:

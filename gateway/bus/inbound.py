@@ -14,6 +14,9 @@ from sixgate.gateway.pipeline.interceptor import Respond
 from sixgate.gateway.pipeline.parts import Reading
 from sixgate.gateway.pipeline.turn import Turn
 from sixgate.gateway.sessions.allowance import NoRoom
+from sixgate.gateway.store import quotes
+from sixgate.gateway.store.database import Database
+from sixgate.gateway.store.turns import Lease
 from sixgate.gateway.turn.engine import STAGE_SECONDS, Engine
 from sixgate.gateway.turn.interceptors import on_arrival
 from sixgate.gateway.values.errors import HttpError, Refused, SixgateError
@@ -27,6 +30,7 @@ from sixgate.gateway.values.history import (
 )
 from sixgate.gateway.values.messages import Attachment, Incoming
 from sixgate.gateway.values.notices import join_notices, notice, notice_of
+from sixgate.gateway.values.quotes import quote_of, quoted_thread, thread_authors
 from sixgate.gateway.values.text import clip, valid_unicode
 
 log = logging.getLogger(__name__)
@@ -36,8 +40,6 @@ GATHER_SECONDS = 1.5
 """How long to wait for the next piece of an album or a paste."""
 LONGEST_GATHERING = 10
 _ATTACHMENT_SECONDS = 180
-_QUOTE_CHARACTERS = 4000
-_THREAD_CHARACTERS = 8000
 _OVERHEARD_CHARACTERS = 1000
 _OVERHEARD_KEPT = 50
 
@@ -52,6 +54,7 @@ def joined(messages: Sequence[Incoming]) -> Incoming:
         edits=next((message.edits for message in messages if message.edits), ""),
         text="\n\n".join(filter(None, (message.text for message in messages))),
         quote="\n\n".join(dict.fromkeys(message.quote for message in messages if message.quote)),
+        quote_authors=tuple(dict.fromkeys(author for message in messages for author in message.quote_authors)),
         attachments=tuple(dict.fromkeys(attachment for message in messages for attachment in message.attachments)),
         remark=" ".join(dict.fromkeys(message.remark for message in messages if message.remark)),
         provenance=least_trusted(*(message.provenance for message in messages)),
@@ -114,12 +117,18 @@ class MessageReader:
         self.remarks: list[str] = []
         """For the sender: what could not be read."""
 
-    async def read(self, *, opens_session: bool, thread_files: bool = True) -> None:
+    async def read_thread(self, store: Database, lease: Lease) -> None:
+        """Add what a group wrote in the thread before, if this is the session's first turn."""
+        if lease.turn != 1 or self._turn.origin.private or not (before := await self._said_before()):
+            return
+        thread = quoted_thread(before)
+        await store.persist(quotes.note, lease.session, thread_authors(thread))
+        self._turn.notes.append(f"[Earlier in this thread]\n{thread}")
+        self._turn.outside.add("other members' messages")
+
+    async def read(self, *, thread_files: bool = True) -> None:
         message, notes = self._turn.origin, self._turn.notes
         if not message.private:
-            if opens_session and (before := await self._said_before()):
-                notes.append(f"[Earlier in this thread]\n{_quoted(before, _THREAD_CHARACTERS)}")
-                self._turn.outside.add("other members' messages")
             notes.append(f"[{_author(message)}]")
         if message.edits:
             notes.append("[The sender edited an earlier message. Go by this wording.]")
@@ -131,7 +140,7 @@ class MessageReader:
 
     async def _read_extras(self) -> None:
         turn, message = self._turn, self._turn.origin
-        texts = [_quoted(message.quote, _QUOTE_CHARACTERS), message.text]
+        texts = [quote_of(message), message.text]
         provenances = [message.provenance, self._take_in(message.quote, self._quote_provenance(), "a quote")]
         self._take_in(message.text, message.provenance, "a forward")
         for attachment in message.attachments[:MAX_ATTACHMENTS]:
@@ -233,10 +242,6 @@ class MessageReader:
 
 def _words(text: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", text))
-
-
-def _quoted(text: str, limit: int) -> str:
-    return text and "> " + clip(text, limit).replace("\n", "\n> ")
 
 
 def _author(message: Incoming) -> str:

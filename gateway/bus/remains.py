@@ -7,6 +7,8 @@ from msgspec import structs
 from sixgate.gateway.bus.channel import Channel
 from sixgate.gateway.bus.inbound import MessageReader
 from sixgate.gateway.pipeline.turn import Turn
+from sixgate.gateway.store.database import Database
+from sixgate.gateway.store.turns import Lease
 from sixgate.gateway.turn.engine import Engine
 from sixgate.gateway.turn.interceptors import lets_through
 from sixgate.gateway.turn.loop import mark_outside_text
@@ -41,7 +43,9 @@ def record_of(turn: Turn, ending: TurnEnding, told: str) -> TurnRecord:
     )
 
 
-async def stopped_words(engine: Engine, channel: Channel[Any], turn: Turn, *, opens_session: bool) -> Exchange | None:
+async def stopped_words(
+    engine: Engine, channel: Channel[Any], turn: Turn, store: Database, lease: Lease
+) -> Exchange | None:
     """A new turn's message for history, checked like any other. None if an interceptor keeps it from the model.
 
     Attachments stay unread, since reading them is slow or paid work of the kind that was stopped.
@@ -49,7 +53,9 @@ async def stopped_words(engine: Engine, channel: Channel[Any], turn: Turn, *, op
     if turn.origin.attachments:
         turn.notes.append("[What was attached has not been read, and would have to be sent again.]")
         turn.origin = structs.replace(turn.origin, text=turn.text or "(An attachment.)", attachments=())
-    await MessageReader(engine, channel, turn).read(opens_session=opens_session, thread_files=False)
+    reader = MessageReader(engine, channel, turn)
+    await reader.read_thread(store, lease)
+    await reader.read(thread_files=False)
     if not await lets_through(engine, turn):
         return None
     await mark_outside_text(engine, turn)

@@ -124,7 +124,7 @@ class InboxSteering:
             for correction in corrections:
                 if await on_arrival(self._engine, correction.message):
                     return None
-            await reader.read(opens_session=False)
+            await reader.read()
             if not await lets_through(self._engine, own):
                 return None
         except LeaseLost:

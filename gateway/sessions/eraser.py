@@ -77,6 +77,7 @@ class Eraser:
         store = self._store
         parts: list[Forgetter] = [
             *self.forgetters,
+            partial(erasure.erase_notices, store),
             partial(erasure.erase_quotes, store),
             partial(erasure.erase_files, store),
             # These come before the gateway's tables, which their conditions may refer to.

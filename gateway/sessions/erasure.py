@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from sixgate.gateway.sessions import batches
 from sixgate.gateway.sessions.batches import Selection
-from sixgate.gateway.store import audit, erasures, group_files, ledger
+from sixgate.gateway.store import audit, erasures, group_files, ledger, quotes
 from sixgate.gateway.store.database import Database, Sql
 from sixgate.gateway.store.memory_tables import erase_exchanges, erase_shelves, erase_thoughts
 from sixgate.gateway.store.nodes import lock_session
@@ -45,7 +45,7 @@ def _delete(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-async def erase_quotes(store: Database, person: str) -> None:
+async def erase_notices(store: Database, person: str) -> None:
     """Delete the undelivered notices that have a person's words in them, whoever they are for."""
     for session in await store.persist(_quoted_in, person):
         for name, column in _UNDELIVERED:
@@ -56,6 +56,30 @@ async def erase_quotes(store: Database, person: str) -> None:
 
 def _quoted_in(sql: Sql, person: str) -> list[int]:
     return [session for (session,) in sql.execute("SELECT session FROM quoted_in WHERE person = ?", (person,))]
+
+
+async def erase_quotes(store: Database, person: str) -> None:
+    """Take a person's words out of the messages of others who quoted them, and out of plugins' copies of those."""
+    sessions = await store.persist(quotes.sessions_quoting, person)
+    if not sessions:
+        return
+    tables = [table for table in (await store.declared()).tables if table.quotes]
+    for session, owner in sessions:
+        await store.persist(erasures.leave_window, session, person)
+        for table in tables:
+            if table in TABLES:
+                editing = structs.replace(table, remove=partial(_erase_quote, table, session, person))
+                await batches.remove(store, Selection(editing, "session = ?1", values=[session]))
+        await _erase_summaries(store, owner)
+    for table in tables:
+        if table not in TABLES:
+            await batches.remove(store, Selection(structs.replace(table, remove=partial(quotes.erase, table, person))))
+
+
+def _erase_quote(table: Table, session: int, person: str, sql: Sql, condition: str, *values: object) -> None:
+    lock_session(sql, session)
+    if quotes.erase(table, person, sql, condition, *values):
+        erasures.leave_window(sql, session, person)  # a turn may have read the row between two batches
 
 
 async def plugins_tables(store: Database) -> list[Table]:

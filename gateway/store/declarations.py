@@ -39,6 +39,7 @@ class _StoredTable(Struct, tag="table"):
     lives: Lifetime
     since: str
     kept_because: str
+    quotes: tuple[str, ...] = ()
 
 
 class _StoredFiles(Struct, tag="files"):
@@ -92,7 +93,7 @@ def load(sql: Sql, configured: Declared, data_dir: Path) -> Declared:
 def try_out(sql: Sql, table: Table) -> None:
     """Raise the store's own error unless the declaration fits the table."""
     if table.whose:
-        columns = ", ".join([*table.key, *table.contents])
+        columns = ", ".join([*table.key, *table.contents, *table.quotes])
         sql.execute(f"SELECT {columns} FROM {table.name} WHERE {table.whose} LIMIT 0", ("test:ann",)).fetchall()
     if table.lives is not None:
         sql.execute(f"SELECT {', '.join(table.key)} FROM {table.name} WHERE {table.since} < 0 LIMIT 0").fetchall()
@@ -118,7 +119,9 @@ def _table(entry: _StoredTable) -> Table:
 def _stored_table(table: Table) -> _StoredTable:
     # Only the plugin can tell a person's words from other people's in such rows, so they are not exported without it.
     contents = () if table.exported else table.contents
-    return _StoredTable(table.name, table.whose, table.key, contents, table.lives, table.since, table.kept_because)
+    return _StoredTable(
+        table.name, table.whose, table.key, contents, table.lives, table.since, table.kept_because, table.quotes
+    )
 
 
 def _stored_files(files: Files, data_dir: Path) -> _StoredFiles:

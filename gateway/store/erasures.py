@@ -1,9 +1,10 @@
 """Operations that keep track of erasures, and that take erased words out of what a model still sees."""
 
-from sixgate.gateway.store import audit, conversations
+from sixgate.gateway.store import audit, conversations, quotes
 from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Sql
 from sixgate.gateway.store.memory_tables import erase_thoughts
+from sixgate.gateway.store.tables import TABLES
 
 
 def begin(sql: Sql, entry: AuditEntry) -> None:
@@ -40,12 +41,16 @@ def leave_window(sql: Sql, session: int, person: str) -> None:
     conversations.drop_summary(sql, session, person)
 
 
-def after_turn(sql: Sql, session: int, new_exchanges: list[int]) -> None:
+def after_turn(sql: Sql, session: int, turn: int, own_exchange: int, new_exchanges: list[int]) -> None:
     """Undo what a finishing turn wrote back of those who were erased while it ran."""
     erased = sql.execute("DELETE FROM erased_in_turn WHERE session = ? RETURNING person", (session,)).fetchall()
+    tables = {table.name: table for table in TABLES}
     for (person,) in erased:
         for id in new_exchanges:
-            sql.execute("DELETE FROM exchanges WHERE id = ? AND sender = ?", (id, person))
+            if id != own_exchange:
+                sql.execute("DELETE FROM exchanges WHERE id = ? AND sender = ?", (id, person))
+            quotes.erase(tables["exchanges"], person, sql, "id = ?", id)
+        quotes.erase(tables["turns"], person, sql, "session = ? AND seq = ?", session, turn)
         conversations.drop_summary(sql, session, person)
     erase_thoughts(sql, "kind = 'summary' AND scope = (SELECT owner FROM sessions WHERE id = ?)", session)
     # The daemon's cached copy of the conversation is of the old epoch, and so is not used again.

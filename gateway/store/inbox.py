@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from sixgate.gateway.store import outbox, people, rates
+from sixgate.gateway.store import outbox, people, quotes, rates
 from sixgate.gateway.store.database import Rows, Sql
 from sixgate.gateway.store.nodes import UNHELD, lock_session
 from sixgate.gateway.values.messages import Incoming, SessionKey
@@ -164,6 +164,8 @@ def _accept(
     if not message.private:
         people.note_name(sql, message.owner, message.chat_name)
         sql.execute("INSERT INTO speakers VALUES (?, ?) ON CONFLICT DO NOTHING", (message.sender, session))
+    if message.quote_authors and not message.overheard:
+        quotes.note(sql, session, message.quote_authors)
     [(running_turn,)] = queued
     may_steer = admitted.kind in ("text", "piece") and not message.awaited
     return Accepted(admitted, session, seq, "queued", running_turn if may_steer else None)

@@ -51,6 +51,8 @@ class Table(Struct, frozen=True):
     """For rows that can hold other people's words: given the `contents`, what an export shows, or None for nothing."""
     counted: str = "TRUE"
     """An SQL condition that picks, of a person's rows, those that count towards the storage allowance."""
+    quotes: tuple[str, ...] = ()
+    """The columns, of text or of JSON bytes, that copy messages. A quote in them is erased with its author."""
 
 
 class Files(Struct, frozen=True):

@@ -480,4 +480,10 @@ MIGRATIONS: Migrations = [
             person TEXT NOT NULL, session INTEGER NOT NULL, PRIMARY KEY (person, session)
         ) WITHOUT ROWID""",
     ],
+    [
+        # The sessions in which other people's messages quote a person.
+        """CREATE TABLE quote_authors (
+            person TEXT NOT NULL, session INTEGER NOT NULL, PRIMARY KEY (person, session)
+        ) WITHOUT ROWID""",
+    ],
 ]

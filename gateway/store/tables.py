@@ -21,7 +21,12 @@ _LIMITS = "erasing it would reset the person's limits"
 
 TABLES = [
     Table(
-        "inbox", WRITTEN_BY, key=("session", "seq"), contents=("at", "message"), exported=own_words.of_waiting_message
+        "inbox",
+        WRITTEN_BY,
+        key=("session", "seq"),
+        contents=("at", "message"),
+        exported=own_words.of_waiting_message,
+        quotes=("message",),
     ),
     Table("steps", IN_OWN_SESSION, key=("session", "path")),
     Table("approvals", f"sender = ?1 OR {IN_OWN_SESSION}", key=("code",)),
@@ -32,12 +37,18 @@ TABLES = [
         contents=("at", "direction", "content"),
         lives="history",
         counted="direction != 'out'",
+        quotes=("content",),
     ),
     Table(
-        "exchanges", WRITTEN_BY, contents=("session", "at", "messages"), exported=own_words.of_exchange, lives="history"
+        "exchanges",
+        WRITTEN_BY,
+        contents=("session", "at", "messages"),
+        exported=own_words.of_exchange,
+        lives="history",
+        quotes=("messages",),
     ),
     Table("restarts", WRITTEN_BY, key=("session", "seq"), lives="history"),
-    Table("turns", WRITTEN_BY, key=("session", "seq"), lives="history"),
+    Table("turns", WRITTEN_BY, key=("session", "seq"), lives="history", quotes=("record",)),
     Table(
         "thoughts", "scope = ?1 OR author = ?1", contents=("at", "scope", "kind", "text"), exported=own_words.of_thought
     ),
@@ -67,6 +78,7 @@ TABLES = [
     ),
     Table("preferences", "person = ?1", key=("person", "name"), contents=("name", "value")),
     Table("quoted_in", "person = ?1", key=("person", "session")),
+    Table("quote_authors", "person = ?1", key=("person", "session")),
     # Conditions above go through these two, so they are erased last.
     Table("speakers", "sender = ?1", key=("sender", "session")),
     Table("sessions", "owner = ?1"),

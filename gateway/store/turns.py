@@ -226,7 +226,8 @@ def finish(sql: Sql, lease: Lease, ending: Ending, has_steps: bool) -> Finished:
         run_plugin_writes(sql, ending.plugin_writes)
         [(_, more, erased, last)] = _state(sql, session)
     if erased:
-        erasures.after_turn(sql, session, [each.id for each in ending.new_exchanges if each is not ending.exchange])
+        own_exchange = ending.exchange.id if ending.exchange else 0
+        erasures.after_turn(sql, session, lease.turn, own_exchange, [each.id for each in ending.new_exchanges])
     delivery = outbox.add_after(sql, last, session, ending.reply, 0, lease.node) if ending.reply else None
     return Finished(delivery, bool(more))
 

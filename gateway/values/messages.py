@@ -88,6 +88,8 @@ class Incoming(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The platform's id, as `Channel.send` returned it, of the bot's message that this replies to."""
     quote: str = ""
     """The text that this replies to, or the part of it that the sender picked."""
+    quote_authors: tuple[str, ...] = ()
+    """Who wrote `quote`, as `platform:id`, if it is another person. It is erased with them."""
     edits: str = ""
     """The id of the message that this is a new wording of. It is dropped unless that one still awaits its answer."""
     more_follows: bool = False

@@ -1,5 +1,6 @@
 """Commands about what the model sees."""
 
+import re
 from functools import partial
 
 from msgspec import structs
@@ -21,12 +22,13 @@ from sixgate.gateway import (
     least_trusted,
     notice,
 )
-from sixgate.gateway.text import suggestion
+from sixgate.gateway.text import quote_of, suggestion
 from sixgate.plugins.context.window import pinned_tokens
 
 _KEPT_BY_COMPACT = 2  # exchanges
 _ALL_SESSIONS = 2**31
 _QUOTE_LABEL = "[Pinned, quoting "
+_AUTHORS_LINE = re.compile(r"\A> \[Quoting .*\n")
 
 
 def commands(host: Host) -> list[Command]:
@@ -84,7 +86,7 @@ def _note(call: CommandCall) -> UserMessage | None:
     """What the sender gave to be pinned: their text, and the message of someone else's that they replied to."""
     message = call.message
     if message.quote.strip() and not message.reply_to:
-        quoted = "\n".join(f"> {line}" for line in message.quote.splitlines())
+        quoted = quote_of(message, limit=len(message.quote))
         text = f"{quoted}\n\n{call.argument}".strip()
         label = f"{_QUOTE_LABEL}{message.replied_sender}]" if message.replied_sender else "[Pinned]"
         return UserMessage(text, label, provenance=least_trusted(message.provenance, "outside"))
@@ -109,7 +111,8 @@ async def _unpin(host: Host, call: CommandCall) -> str:
         return notice("Nothing is pinned.")
     lines = []
     for number, (session, pin) in enumerate(pins, 1):
-        line = f"{number}. {' '.join(pin.messages[0].text[:80].split())}"
+        text = _AUTHORS_LINE.sub("", pin.messages[0].text)
+        line = f"{number}. {' '.join(text[:80].split())}"
         if not message.private:
             line += (
                 " ("

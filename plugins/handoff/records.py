@@ -39,7 +39,7 @@ MIGRATIONS: Migrations = [
     ]
 ]
 TABLES = [
-    Table("handoff_lines", "person = ?1", contents=("at", "line"), lives="history"),
+    Table("handoff_lines", "person = ?1", contents=("at", "line"), lives="history", quotes=("line",)),
     Table("handoff_desks", "person = ?1", key=("handoff", "bot", "chat"), lives="history"),
     Table("handoff_cases", "person = ?1", contents=("at", "name", "cause", "ending"), lives="history"),
 ]

@@ -227,8 +227,17 @@ MIGRATIONS = [
     ]
 ]
 TABLES = [
-    Table("reviews_items", "sender = ?1", contents=("at", "details"), lives="history", remove=_remove),
+    Table(
+        "reviews_items", "sender = ?1", contents=("at", "details"), lives="history", quotes=("details",), remove=_remove
+    ),
     Table("reviews_flags", "person = ?1", key=("item", "kind", "person"), contents=("at", "reason"), lives="history"),
-    Table("reviews_cases", "asker = ?1", contents=("at", "question"), lives="history", counted="FALSE"),
+    Table(
+        "reviews_cases",
+        "asker = ?1",
+        contents=("at", "question"),
+        lives="history",
+        quotes=("question",),
+        counted="FALSE",
+    ),
     Table("reviews_reports", "owner = ?1", key=("owner",), kept_because="erasing it would send a report twice"),
 ]

@@ -46,7 +46,7 @@ async def test_in_a_forum_post_whoever_called_the_bot_goes_on_unnamed(bot, disco
         for text, user in [(f"{MENTION}why", ANN), ("more", ANN), ("chatter", BOB)]:
             await discord.say(text, thread, user)
     assert discord.texts(thread) == ["echo: why", "echo: more"]
-    assert "Title: Red build\n> bob: It fails" in bot.model.requests[0].messages[0].notes
+    assert f"Title: Red build\n> discord:{BOB} (bob): It fails" in bot.model.requests[0].messages[0].notes
 
 
 async def test_a_reply_notifies_nobody_and_shows_no_embeds(bot, discord, autojump_clock):

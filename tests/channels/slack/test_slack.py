@@ -46,7 +46,7 @@ async def test_threads_are_apart_and_only_those_who_addressed_the_bot_go_on_unna
     *answers, help = slack.texts("C1", first)
     assert (answers, "!stop" in help) == (["echo: one", "echo: more"], True)
     assert [len(request.messages) for request in bot.model.requests] == [1, 1, 3]
-    assert "> U3: The build is red\n[From U1 (slack:U1)]" in bot.model.requests[1].messages[0].notes
+    assert "> slack:U3: The build is red\n[From U1 (slack:U1)]" in bot.model.requests[1].messages[0].notes
 
 
 async def test_markdown_becomes_styles_and_nothing_pings_or_unfurls(bot, slack, autojump_clock):

@@ -46,6 +46,11 @@ async def test_each_kind_of_message_is_given_as_text(bot, slack, autojump_clock,
     assert (await heard(bot, slack, text, **fields)).text == expected
 
 
+async def test_a_shared_message_is_labelled_for_erasure_with_its_author(bot, slack, autojump_clock):
+    message = await heard(bot, slack, "True?", attachments=[{"is_share": True, "author_id": "U7", "text": "I quit"}])
+    assert message.text.startswith("> [Quoting slack:U7]\n")
+
+
 async def test_a_shared_message_names_its_author_and_brings_its_files(bot, slack, autojump_clock):
     shared = {"is_share": True, "author_name": "Bo Li", "text": "I quit", "files": [FILE]}
     message = await heard(bot, slack, "True?", attachments=[shared])

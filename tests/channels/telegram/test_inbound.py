@@ -81,6 +81,12 @@ def test_only_the_selected_part_is_quoted():
     assert read(text="this one", reply_to_message=earlier, quote={"text": "2. b"}).quote == "2. b"
 
 
+def test_a_quote_has_its_author_unless_that_is_the_bot():
+    earlier = {"message_id": 4, "text": "Hi", "from": {"id": 77, "first_name": "Bo"}}
+    assert read(chat=GROUP, text="@six_bot why?", reply_to_message=earlier).quote_authors == ("telegram:77",)
+    assert read(chat=GROUP, text="Why?", reply_to_message=earlier | FROM_BOT).quote_authors == ()
+
+
 def test_an_anonymous_admin_is_the_group_and_never_the_placeholder():
     assert read(chat=GROUP, text="/new", sender_chat=GROUP, **{"from": {"id": 1087968824}}).sender == "telegram:-100123"
 

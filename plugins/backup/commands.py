@@ -31,7 +31,7 @@ async def backup(args: argparse.Namespace) -> int:
             archive.add(Path(scratch, STORE_FILE), STORE_FILE)
             present = {name: root for name, root in roots.items() if root.exists()}
             for name, root in present.items():
-                archive.add(root, name, filter=lambda entry: entry if entry.isreg() or entry.isdir() else None)
+                archive.add(root, name, filter=lambda entry: None if entry.isdev() else entry)
         draft.chmod(0o600)
         with draft.open("rb") as written:
             os.fsync(written.fileno())
@@ -43,13 +43,15 @@ async def backup(args: argparse.Namespace) -> int:
 async def restore(args: argparse.Namespace) -> int:
     import tarfile
 
+    from sixgate.plugins.backup.unpacking import unpack
+
     config = load_config(args.config, starter=True)
     data_dir = _sqlite_dir(config)
     roots = _declared_roots(config)
     with _explained("restore"), tarfile.open(args.file) as archive:
         drop_root(args)  # Not sooner, since only root can read a backup that root made.
         with store_lock(data_dir), tempfile.TemporaryDirectory(dir=data_dir) as scratch:
-            archive.extractall(scratch, filter="data")
+            unpack(archive, Path(scratch))
             _check_backup(Path(scratch, STORE_FILE), args.file)
             _swap_in(Path(scratch), data_dir, roots)
     print(f"Restored {args.file}.")
@@ -87,7 +89,7 @@ def _swap_in(unpacked: Path, data_dir: Path, roots: dict[str, Path]) -> None:
     present = {name: path for name, path in targets.items() if path.is_file() or any(path.glob("*"))}
     if present:
         aside = Path(tempfile.mkdtemp(prefix="replaced-", dir=data_dir))
-        print(f"What was there is now in {aside}; delete it when you are sure.")
+        print(f"What was there is now in {aside}, where no erasure reaches; delete it when you are sure.")
         for name, path in present.items():
             _move(path, aside / name)
     for path in list(unpacked.iterdir()):

@@ -4,6 +4,7 @@ import hashlib
 import io
 import random
 import socket
+import tarfile
 import zipfile
 
 import pytest
@@ -11,6 +12,7 @@ import trio
 
 from sixgate.gateway import DeliveryError, Files
 from sixgate.gateway.testing import calls
+from sixgate.plugins.backup.unpacking import unpack
 from tests.command import sixgate
 
 
@@ -109,6 +111,37 @@ def test_a_custom_workspace_folder_is_backed_up_restored_and_exported(tmp_path, 
     assert [path.read_text() for path in tmp_path.glob("data/replaced-*/workspaces/*/note")] == ["changed"]
     assert "Wrote" in sixgate("export", "terminal:ann", home=tmp_path).stdout
     assert unpacked([(tmp_path / "terminal-ann.zip").read_bytes()]) == {"workspaces/note": b"kept"}
+
+
+def test_a_restore_brings_back_links_and_permissions(tmp_path, port):
+    (tmp_path / "config.toml").write_text(CONFIG.replace("PORT", str(port)))
+    sixgate("sessions", home=tmp_path)  # makes the store
+    folder = tmp_path / "elsewhere/ann/project"
+    folder.mkdir(mode=0o750, parents=True)
+    (folder / "script").write_text("kept")
+    (folder / "script").chmod(0o555)
+    (folder / "twin").hardlink_to(folder / "script")
+    links = {"near": "script", "absolute": "/workspace/project/script", "up": ".."}
+    for name, target in links.items():
+        (folder / name).symlink_to(target)
+    sixgate("backup", "all.tar.gz", home=tmp_path)
+    assert "Restored" in sixgate("restore", "all.tar.gz", home=tmp_path).stdout
+    assert {path.name: str(path.readlink()) for path in folder.iterdir() if path.is_symlink()} == links
+    assert [path.stat().st_mode & 0o777 for path in (folder, folder / "script")] == [0o750, 0o555]
+    assert (folder / "twin").read_text() == "kept"
+
+
+@pytest.mark.parametrize("name", ["sixgate.db", "../escaped", "workspaces/../../escaped", "workspaces/out/escaped"])
+def test_a_backup_with_a_link_outside_its_folders_is_refused(tmp_path, name):
+    (tmp_path / "unpacked/workspaces").mkdir(parents=True)
+    with tarfile.open(tmp_path / "bad.tar", "w") as archive:
+        for each in ("workspaces/out", name):
+            entry = tarfile.TarInfo(each)
+            entry.type, entry.linkname = tarfile.SYMTYPE, str(tmp_path)
+            archive.addfile(entry)
+    with tarfile.open(tmp_path / "bad.tar") as archive, pytest.raises(tarfile.TarError):
+        unpack(archive, tmp_path / "unpacked")
+    assert not (tmp_path / "escaped").is_symlink()
 
 
 CONFIG = """

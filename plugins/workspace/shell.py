@@ -15,6 +15,7 @@ import trio
 
 from sixgate.gateway import ConfigError, Host, Tool, ToolError, ToolOutput, Turn, tool
 from sixgate.gateway.concurrency import FairLimiter
+from sixgate.gateway.text import valid_unicode
 from sixgate.plugins.processes.groups import process_group
 from sixgate.plugins.workspace.folder import MOUNT_POINT, Workspaces
 from sixgate.plugins.workspace.limits import Limits
@@ -145,6 +146,9 @@ class Shell:
         async with self._marks.lock(turn.origin.owner):
             try:
                 changes = await trio.to_thread.run_sync(copy.changes)
+                if changes.conflicts:
+                    path = valid_unicode(changes.conflicts[0])
+                    return f"something else changed {path} while it ran; run it again"
                 if not limits.allow(changes):
                     return limits.full_notice()
                 async with room_for(self._host, turn, changes.growth):

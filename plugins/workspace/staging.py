@@ -39,6 +39,8 @@ class Changes(NamedTuple):
     after: Stored
     growth: int
     """In bytes of files' contents, as the storage allowance counts."""
+    conflicts: list[str]
+    """The files that it changed or deleted, and that something else has written or deleted since it began."""
 
 
 class Copy:
@@ -47,6 +49,7 @@ class Copy:
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace
         self._opened = ExitStack()
+        self._original: _Tree = {}
         self._copied: _Tree = {}
         self.is_filled = False
 
@@ -56,7 +59,8 @@ class Copy:
         self._opened.callback(os.close, self._real)
         self.descriptor = os.open(tmpfs, os.O_DIRECTORY)
         self._opened.callback(os.close, self.descriptor)
-        _carry(_tree(self._real), self._real, self.descriptor)
+        self._original = _tree(self._real)
+        _carry(self._original, self._real, self.descriptor)
         self._copied = _tree(self.descriptor)
         self.is_filled = True
 
@@ -67,7 +71,12 @@ class Copy:
         deleted = [names for names in self._copied if names not in now]
         real = _tree(self._real)
         kept = {names: real[names] for names in real.keys() - deleted} | written
-        return Changes(written, deleted, _stored(real), _stored(kept), _contents(kept) - _contents(real))
+        conflicts = [
+            "/".join(names)
+            for names in (*written, *(names for names in deleted if names in real))
+            if _version(self._original.get(names)) != _version(real.get(names))
+        ]
+        return Changes(written, deleted, _stored(real), _stored(kept), _contents(kept) - _contents(real), conflicts)
 
     def keep(self, changes: Changes) -> None:
         """Make the changes in the workspace. Deleting comes last, so that a failure loses no file that was moved."""
@@ -98,6 +107,13 @@ def _contents(tree: _Tree) -> int:
 
 def _is_file(status: os.stat_result) -> bool:
     return stat.S_ISREG(status.st_mode)
+
+
+def _version(status: os.stat_result | None) -> tuple[int, ...]:
+    """Empty for a folder, since two commands can both make one and add to it."""
+    if status is None or stat.S_ISDIR(status.st_mode):
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _differs(before: os.stat_result | None, now: os.stat_result) -> bool:

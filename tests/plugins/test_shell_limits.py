@@ -1,6 +1,10 @@
+import threading
+
 import pytest
 
+from sixgate.gateway.testing import calls
 from sixgate.plugins.workspace.folder import Workspaces
+from sixgate.plugins.workspace.staging import Copy
 from tests.programs import require
 
 HOLD = "(head -c 20000000 /dev/zero; sleep 30) | tail -c 20000000 &"
@@ -99,3 +103,22 @@ async def test_a_command_that_runs_out_of_time_keeps_its_work(bot):
     async with bot.running():
         assert "did not finish" in await shell(bot, "echo done > part; sleep 30")
         assert (await bot.use("read_file", "owner", path="part")).text.strip() == "done"
+
+
+@pytest.mark.parametrize(("second", "lost"), [("echo b >> d/log", 1), ("echo b >> d/other", 0)])
+async def test_commands_at_once_never_overwrite_each_other_unsaid(bot, monkeypatch, second, lost):
+    both_filled, fill = threading.Barrier(2, timeout=20), Copy.fill
+
+    def fill_together(copy, tmpfs):
+        fill(copy, tmpfs)
+        both_filled.wait()
+
+    monkeypatch.setattr(Copy, "fill", fill_together)
+    commands = [("shell", {"command": f"mkdir d; {each}"}) for each in ("echo a >> d/log", second)]
+    bot.model.will(calls(*commands), "Done.")
+    async with bot.running():
+        await bot.ask("Go", "owner")
+        root = Workspaces(bot.host).of("test:owner").root
+    results = [message.text for message in bot.model.requests[-1].messages[-2:]]
+    assert sum("something else changed d/log" in text for text in results) == lost
+    assert len(list(root.glob("d/*"))) == 2 - lost

@@ -108,9 +108,10 @@ class Scene(Stage):
         return Person(self, next(self._people))
 
     async def operator(self, *arguments: str) -> str:
-        """Run a `sixgate` command, which must succeed."""
+        """Run a `sixgate` command, which must succeed. It only checks a result, so it gives way to the daemon."""
         argv, environment = self.launch()
         process = await asyncio.create_subprocess_exec(
+            "nice",
             self.exe,
             *arguments,
             *argv[-2:],

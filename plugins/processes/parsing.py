@@ -52,6 +52,8 @@ def _start_child() -> subprocess.Popen[bytes]:
     )
     with suppress(OSError):  # it may have ended already
         os.setpriority(os.PRIO_PROCESS, child.pid, _NICENESS)
+        if sys.platform == "linux":  # niceness alone lets it finish its time slice whenever one of our threads wakes
+            os.sched_setscheduler(child.pid, os.SCHED_IDLE, os.sched_param(0))
     return child
 
 

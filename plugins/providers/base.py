@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
+import trio
 from msgspec import structs
 
 from sixgate.gateway import Completion, ConfigError, Http, ModelDescription, ModelFacts, ModelRequest, Progress, Tool
@@ -92,6 +93,8 @@ class HttpTransport(ABC):
         transcript = Transcript(request, self.path, self._preset, self._image_limit(request))
         reply = PartialCompletion(progress, text_calls=in_text, may_think_unseen=self._may_think_unseen(request))
         body = await self._body(transcript, reply)
+        if transcript.has_images:  # encoding them and then the whole body would hold the event loop too long at once
+            await trio.lowlevel.checkpoint()
         extra = _within_output(self._settings.extra_body, request.output_tokens)
         return await self._endpoint.call(extra | body, self._reader(transcript, reply), reply)
 

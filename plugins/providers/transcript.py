@@ -37,6 +37,11 @@ class Transcript:
         self._wire_ids: dict[str, str] = {}
         self._used_ids: set[str] = set()
 
+    @property
+    def has_images(self) -> bool:
+        """Whether any message has an image, be it one that can be sent or not."""
+        return any([type(each) is UserMessage and each.images for each in self.request.messages])
+
     def user(self, position: int) -> UserMessage:
         """The message there, with a placeholder for each image that cannot be sent."""
         message = self._fitted[position]

@@ -112,13 +112,8 @@ class Api:
         if len(body) <= _LARGE_BODY_BYTES:
             return _decoded(body, kind)
         await self._host.admission.require_rate(f"body {call.sender}", call.rights)
-        parts = 0
-        for start in range(0, len(body), _COUNTED_AT_ONCE):
-            parts += parts_of(body[start : start + _COUNTED_AT_ONCE])
-            if parts > _MOST_PARTS:
-                raise ApiError(413, f"The body has more than {_MOST_PARTS:,} commas and opening brackets.")
-            await trio.lowlevel.checkpoint()
-        async with self._parsing.step():
+        async with self._parsing.step(call.sender):
+            await _require_few_parts(body)
             decoded = _decoded(body, kind)
         await trio.lowlevel.checkpoint()
         return decoded
@@ -172,6 +167,15 @@ class Api:
         from sixgate.channels.http.openapi import document
 
         return HttpResponse(200, msgspec.json.encode(document(self._endpoints)), JSON)
+
+
+async def _require_few_parts(body: bytes) -> None:
+    parts = 0
+    for start in range(0, len(body), _COUNTED_AT_ONCE):
+        parts += parts_of(body[start : start + _COUNTED_AT_ONCE])
+        if parts > _MOST_PARTS:
+            raise ApiError(413, f"The body has more than {_MOST_PARTS:,} commas and opening brackets.")
+        await trio.lowlevel.checkpoint()
 
 
 def parts_of(json: bytes) -> int:

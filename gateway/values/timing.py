@@ -10,6 +10,8 @@ from types import CodeType, CoroutineType
 
 import trio
 
+from sixgate.gateway.values.fairness import FairLimiter
+
 
 async def within[T](seconds: float, work: Awaitable[T]) -> T:
     """Await some work, or raise `trio.TooSlowError`."""
@@ -33,13 +35,13 @@ class Pacer:
 
     def __init__(self, longest_rest: float) -> None:
         self._longest_rest = longest_rest
-        self._lock = trio.StrictFIFOLock()
+        self._slot = FairLimiter(1)
         self._rests_until = -inf
 
     @asynccontextmanager
-    async def step(self) -> AsyncIterator[None]:
-        """The block is one step."""
-        async with self._lock:
+    async def step(self, person: str = "") -> AsyncIterator[None]:
+        """The block is one step. People who wait are served in rotation, and each one's steps in order."""
+        async with self._slot.slot(person):
             await trio.sleep_until(self._rests_until)
             began = trio.current_time()
             try:

@@ -33,19 +33,17 @@ _SEALED = msgspec.json.Decoder(_Sealed)
 class Transcript:
     def __init__(self, request: ModelRequest, protocol: str, preset: Preset, image_limit: int) -> None:
         self.request = request
+        self.has_images = False
+        """Whether `user` has given out any."""
         self._protocol, self._preset, self._image_limit = protocol, preset, image_limit
         self._wire_ids: dict[str, str] = {}
         self._used_ids: set[str] = set()
-
-    @property
-    def has_images(self) -> bool:
-        """Whether any message has an image, be it one that can be sent or not."""
-        return any([type(each) is UserMessage and each.images for each in self.request.messages])
 
     def user(self, position: int) -> UserMessage:
         """The message there, with a placeholder for each image that cannot be sent."""
         message = self._fitted[position]
         assert isinstance(message, UserMessage)
+        self.has_images |= bool(message.images)
         return message
 
     def call_id(self, stored: str) -> str:

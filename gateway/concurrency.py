@@ -3,13 +3,13 @@
 from sixgate.gateway.values.errors import first_error, ungrouped
 from sixgate.gateway.values.fairness import FairLimiter
 from sixgate.gateway.values.shares import Shares, in_thread, process_wide
-from sixgate.gateway.values.timing import Backoff, Pacer
+from sixgate.gateway.values.timing import Backoff, Throttle
 
 __all__ = [
     "Backoff",
     "FairLimiter",
-    "Pacer",
     "Shares",
+    "Throttle",
     "first_error",
     "in_thread",
     "process_wide",

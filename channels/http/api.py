@@ -28,7 +28,7 @@ from sixgate.gateway import (
     SessionKey,
     SixgateError,
 )
-from sixgate.gateway.concurrency import Pacer
+from sixgate.gateway.concurrency import Throttle
 
 Write = Callable[[bytes], Awaitable[None]]
 MAX_BODY_BYTES = 16 * 2**20
@@ -69,7 +69,7 @@ class Api:
         keys = host.config.http.keys if host.config.http else {}
         self._configured = {digest_of(key): f"http:{name}" for name, key in keys.items()}
         self._stored = host.shared(Keys)
-        self._parsing = Pacer(_LONGEST_REST_SECONDS)
+        self._parsing = Throttle(_LONGEST_REST_SECONDS)
         self._trusted = {f"http:{name}" for name in host.config.http.trusted} if host.config.http else set()
         host.people.permissions.sponsors.update(self._trusted)
         for endpoint in endpoints:

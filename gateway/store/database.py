@@ -16,7 +16,7 @@ from sixgate.gateway.store import declarations, schema
 from sixgate.gateway.store.ownership import Files, Table
 from sixgate.gateway.store.tables import TABLES
 from sixgate.gateway.values.errors import SixgateError, StoreError
-from sixgate.gateway.values.timing import Backoff, Pacer
+from sixgate.gateway.values.timing import Backoff, Throttle
 
 Dialect = Literal["sqlite", "postgresql"]
 Migrations = Sequence[Sequence[str | Mapping[Dialect, str]]]
@@ -78,7 +78,7 @@ class Database(ABC):
         """The declared folders and files by name."""
         self._data_dir = Path()
         self._migrations: dict[str, Migrations] = {"sixgate": schema.MIGRATIONS}
-        self._bulk = Pacer(_LONGEST_REST_SECONDS)
+        self._bulk = Throttle(_LONGEST_REST_SECONDS)
         self._listeners: dict[str, list[Callable[[str], object]]] = defaultdict(list)
 
     def declare(self, namespace: str, migrations: Migrations, tables: Sequence[Table] = ()) -> None:

@@ -30,7 +30,7 @@ def _has_await(code: CodeType) -> bool:
     return any(each.opname == "YIELD_VALUE" for each in dis.get_instructions(code))
 
 
-class Pacer:
+class Throttle:
     """Runs slow steps one at a time, and rests after each for as long as it took, so that quick ones get through."""
 
     def __init__(self, longest_rest: float) -> None:

@@ -3,7 +3,7 @@
 import pytest
 import trio
 
-from sixgate.gateway.values.timing import Pacer, within
+from sixgate.gateway.values.timing import Throttle, within
 
 
 async def awaiting():
@@ -28,11 +28,11 @@ async def test_every_way_of_waiting_meets_the_deadline(work, autojump_clock):
 
 @pytest.mark.parametrize(("step_seconds", "starts"), [(1, [0, 2, 4]), (10, [0, 13, 26])])
 async def test_slow_steps_take_turns_with_a_bounded_rest_between(step_seconds, starts, autojump_clock):
-    pacer = Pacer(longest_rest=3)
+    throttle = Throttle(longest_rest=3)
     seen = []
 
     async def step():
-        async with pacer.step():
+        async with throttle.step():
             seen.append(trio.current_time())
             await trio.sleep(step_seconds)
 

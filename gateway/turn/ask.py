@@ -32,7 +32,7 @@ class Asker:
         self._resting: list[Route] = []
 
     async def ask(self, *, may_call_tools: bool) -> Completion:
-        failure: SixgateError = Refused(notice("There is no model that you may use for this."))
+        failure: SixgateError | None = None
         while self._chosen or await self._choose():
             assert self._chosen
             model, outcome = self._chosen
@@ -44,7 +44,7 @@ class Asker:
             except OverBudget as error:
                 failure, self._failed[model.id] = error, "budget"
             self._chosen = None
-        raise failure
+        raise failure or Refused(notice("There is no model that you may use for this."))
 
     async def _choose(self) -> bool:
         started = time.perf_counter()

@@ -1,6 +1,7 @@
 """Who may answer a hand-off, and where they are told of one."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from sixgate.gateway import Allowed, Channel, ConfigError, Host, Refused, Rights, SessionKey, notice
@@ -94,7 +95,9 @@ class Team:
         permissions = self._permissions
         roster = permissions.roster
         lowest = roster.rank("moderator")
-        for person, level in (roster.listed | permissions.granted).items():
+        granted = permissions.granted
+        for person in chain(roster.listed, (each for each in granted if each not in roster.listed)):
+            level = granted.get(person) or roster.listed[person]
             if level in roster.levels and roster.rank(level) >= lowest:
                 channel = self._host.channels.get(self._channel_on(person.partition(":")[0]))
                 # A program or a terminal that waits for replies has nobody watching it.

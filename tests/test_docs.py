@@ -95,8 +95,12 @@ def test_the_reference_has_every_setting_with_its_default():
     for key, cell in written.items():
         if cell.startswith("`"):
             assert tomllib.loads(f"value = {cell.strip('`')}")["value"] in real[key], key
-        elif cell != "see right":
+        elif cell != "see description":
             assert real[key][0] in (["required"] if cell == "required" else [None, "", [], {}]), key
+
+
+def test_the_reference_has_no_blank_cell():
+    assert re.findall(r"(?m)^.*\| +\|.*", page("configuration.md")) == []
 
 
 def test_every_hook_is_documented_with_its_arguments():

@@ -95,11 +95,13 @@ class Counts:
         began = trio.current_time()
         added_before = count.added
         sizes = {}
-        for table in list(self._store.tables.values()):
-            if table.whose and table.contents:
-                sizes[table.name] = await run(holdings.size, table, account)
+        tables = [table for table in self._store.tables.values() if table.whose and table.contents]
+        while tables:
+            for size in await run(holdings.some_sizes, tuple(tables), account):
+                sizes[tables.pop(0).name] = size
         for files in list(self._store.files.values()):
-            if path := files.of(account):
+            path = files.of(account)
+            if path and path.exists():
                 sizes[files.name] = sizes.get(files.name, 0) + await trio.to_thread.run_sync(_bytes_under, path)
         if began >= count.at:
             count.counted = sum(sizes.values())

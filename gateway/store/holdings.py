@@ -1,9 +1,24 @@
 """Measuring what the store holds of one person, by the tables' declarations."""
 
+import time
+from collections.abc import Sequence
+
 from sixgate.gateway.store.database import Sql
 from sixgate.gateway.store.ownership import Table
 
 _ROWS_AT_ONCE = 5000
+_SECONDS = 0.005
+
+
+def some_sizes(sql: Sql, tables: Sequence[Table], person: str) -> list[int]:
+    """A person's bytes in each of the first tables: as many as are quick to measure, and one at least."""
+    deadline = time.monotonic() + _SECONDS
+    sizes = []
+    for table in tables:
+        sizes.append(size(sql, table, person))
+        if time.monotonic() > deadline:
+            break
+    return sizes
 
 
 def size(sql: Sql, table: Table, person: str) -> int:

@@ -162,6 +162,11 @@ class Handoffs:
         await self._silence(handoff)
         return handoff
 
+    async def is_with_team(self, session: SessionKey) -> bool:
+        """Whether a conversation is handed off now, so that the bot is silent in it."""
+        place = structs.replace(session, channel=self._host.post.identity(session.channel))
+        return any(handoff.place == place for handoff in await self._store.run(records.select, "ending = ''"))
+
     def can_call(self, message: Incoming) -> bool:
         """Whether a person wrote this in a chat, and someone would hear of their call."""
         in_chat = message.session.channel in self._host.post.buses and not (message.unprompted or message.awaited)

@@ -19,6 +19,7 @@ from sixgate.gateway import (
 )
 from sixgate.gateway.storage import Bell
 from sixgate.gateway.text import defanged, moment
+from sixgate.plugins.handoff import Handoffs
 from sixgate.plugins.schedules import jobs, timing
 from sixgate.plugins.schedules.jobs import MOST_FAILURES, Job
 from sixgate.plugins.schedules.scheduler import TOPIC, Scheduler, may_schedule
@@ -38,6 +39,8 @@ class Runner(ContextSource):
         self._host = host
         self._store = host.store
         self._scheduler = host.shared(Scheduler)
+        has_handoffs = "handoff" in host.config.registry.named("sixgate_sections")
+        self._handoffs = host.shared(Handoffs) if has_handoffs else None
 
     def _end_run_with(self, turn: Turn) -> bool:
         """If the turn is a job's run, have its end recorded with the turn's, and return True."""
@@ -104,6 +107,8 @@ class Runner(ContextSource):
             await self._store.run(jobs.advance, job, None, "paused: it kept failing")
             return
         if plan.asks:
+            if self._handoffs and await self._handoffs.is_with_team(session):
+                return  # the bot is silent there, so the job stays due until it has the conversation back
             await self._store.run(jobs.begin, job)
             await self._submit(job, session, run, late)
         else:

@@ -44,6 +44,18 @@ async def test_the_team_gets_the_name_the_last_exchange_and_each_message(bot, au
     assert len(bot.model.requests) == 1
 
 
+async def test_a_task_that_falls_due_in_a_handoff_runs_after_it(bot, autojump_clock):
+    async with bot.running():
+        await bot.admin("schedules add --when 2m --to test:ann --text Work --ask")
+        await say(bot, "/human")
+        await trio.sleep(300)
+        assert not bot.model.requests
+        await say(bot, "/release")
+        await trio.sleep(300)
+    assert shown(bot, "ann").count("echo: Work") == 1
+    assert "Late: this was due" in shown(bot, "ann")
+
+
 async def test_after_a_release_the_model_sees_what_both_sides_wrote(bot, autojump_clock):
     async with bot.running():
         await say(bot, "/human")

@@ -7,7 +7,7 @@ from sixgate.channels.telegram.kinds import Checklist, Contents, Entity, Locatio
 from sixgate.gateway import Attachment, Provenance
 
 _PHOTO_BYTES = 2**20
-_UNREADABLE = ("animation", "paid_media", "story", "video", "video_note")
+_UNREADABLE = ("animation", "paid_media", "story", "video", "video_note", "widget")
 
 
 def words(contents: Contents) -> str:

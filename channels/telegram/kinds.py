@@ -185,3 +185,4 @@ class Contents(Struct, kw_only=True):
     story: object = None
     video: object = None
     video_note: object = None
+    widget: object = None

@@ -21,6 +21,7 @@ from sixgate.plugins.local.child import convert, convert_bert
 from sixgate.plugins.local.child.main import lower_priority, run
 from sixgate.plugins.local.jobs import Fetch, LocalModelError, WrongModel
 
+_TIMEOUT_SECONDS = 60
 _WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 _PART = re.compile(r"-\d{5}(?=-of-\d{5}\.gguf$)")
 
@@ -93,7 +94,15 @@ def _use_network(job: Fetch) -> None:
     trusted = ssl.create_default_context()
     if job.ca_file:
         trusted.load_verify_locations(job.ca_file)
-    huggingface_hub.set_client_factory(lambda: httpx.Client(verify=trusted, follow_redirects=True, timeout=60))
+    hooks = {"request": [_limit_connecting]}
+    huggingface_hub.set_client_factory(
+        lambda: httpx.Client(verify=trusted, follow_redirects=True, timeout=_TIMEOUT_SECONDS, event_hooks=hooks)
+    )
+
+
+def _limit_connecting(request: httpx.Request) -> None:
+    """The hub's timeout variables may be huge, to mean never. httpcore overflows on connecting with over 24 days."""
+    request.extensions["timeout"]["connect"] = _TIMEOUT_SECONDS
 
 
 @contextmanager

@@ -72,7 +72,7 @@ def test_a_reply_to_a_photo_brings_it(author, provenance):
     assert (photo.ref, photo.provenance) == ("p", provenance)
 
 
-@pytest.mark.parametrize("kind", ["video", "video_note", "animation", "story", "paid_media"])
+@pytest.mark.parametrize("kind", ["video", "video_note", "animation", "story", "paid_media", "widget"])
 async def test_the_sender_is_told_what_was_not_read_and_the_caption_is_answered(bot, telegram, autojump_clock, kind):
     assert (await heard(bot, telegram, caption="Look", **{kind: {}})).text.startswith("Look\n[Not shown to you")
     assert telegram.texts()[0].startswith(f"I cannot read that {kind.replace('_', ' ')}.")

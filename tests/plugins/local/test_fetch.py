@@ -118,6 +118,13 @@ async def test_a_private_authority_is_trusted_only_when_named(hub, target, tmp_p
     assert target.read_bytes() == GGUF
 
 
+async def test_a_timeout_of_many_years_is_accepted(hub, target, monkeypatch):
+    hub.repos["acme/tiny"] = {"q4.gguf": GGUF}
+    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "2000000000")
+    await fetch(hub.url, target, "q4.gguf")
+    assert target.exists()
+
+
 async def test_offline_mode_is_obeyed(hub, target, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     with pytest.raises(LocalModelError, match="HF_HUB_OFFLINE is set"):

@@ -170,6 +170,12 @@ def test_the_command_lines_parse(tmp_path, monkeypatch):
         assert parser.parse_args(shlex.split(line, comments=True)).run
 
 
+def test_every_argument_of_every_command_has_help():
+    parser = main._parser([*main.COMMANDS, *(o.value for o in EVERYTHING.registry.named("sixgate_cli").values())])
+    commands = parser._actions[-1].choices
+    assert [(name, each.dest) for name, command in commands.items() for each in command._actions if not each.help] == []
+
+
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
 def test_links_lead_somewhere(file):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", file.read_text()):

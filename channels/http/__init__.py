@@ -33,7 +33,13 @@ async def _keys(host: Host, args: Namespace) -> AsyncGenerator[str]:
 
 
 def _key_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("action", nargs="?", choices=["list", "create", "revoke"], default="list", help="default: list")
+    parser.add_argument(
+        "action",
+        nargs="?",
+        choices=["list", "create", "revoke"],
+        default="list",
+        help="`create` prints the new key, which is shown only once (default: list)",
+    )
     parser.add_argument("name", nargs="?", help="the key to create or revoke")
     parser.add_argument("--level", default="user", help="the new key's level (default: user)")
     parser.add_argument("--expires", metavar="DATE", help="its last day in UTC, or a time, in ISO 8601")

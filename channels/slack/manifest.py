@@ -26,7 +26,7 @@ _FOR_MEMBERSHIPS = {"usergroups:read": "", "channels:read": "", "groups:read": "
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("action", choices=["manifest"])
+    parser.add_argument("action", choices=["manifest"], help="print the manifest, to paste when you create the app")
     parser.add_argument("--name", default="Sixgate", help="the app's name in Slack (default: Sixgate)")
     parser.add_argument("--url", help="the Events API's address, ending in /slack/CHANNEL (default: Socket Mode)")
     parser.add_argument("--private-only", action="store_true", help="ask only for the scopes that direct messages need")

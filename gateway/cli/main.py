@@ -78,19 +78,22 @@ async def _completion(parser: argparse.ArgumentParser, args: argparse.Namespace)
 
 def _parser(commands: list[CliCommand | AdminCommand]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="sixgate", description="LLM agents behind chat platforms, for many people at once."
+        prog="sixgate",
+        description="Run an LLM assistant for many people, on chat platforms, over HTTP and in the terminal.",
+        epilog="To begin, run `sixgate init` and then `sixgate run`. For a command's options, add --help after it.",
     )
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     completion = subparsers.add_parser("completion", help="print a completion script for a shell")
-    completion.add_argument("shell", choices=["bash", "zsh", "tcsh"])
+    completion.add_argument("shell", choices=["bash", "zsh", "tcsh"], help="the shell that the script is for")
     completion.set_defaults(run=partial(_completion, parser))
-    for command in (command for command in commands if command.summary):
+    listed = [command for command in commands if command.summary]
+    for command in sorted(listed, key=lambda command: command.name):
         subparser = subparsers.add_parser(command.name, help=command.summary, description=command.summary)
         subparser.add_argument(
             "-c",
             "--config",
             metavar="FILE",
-            help="the config file, in TOML or YAML (default: $SIXGATE_CONFIG, or the user's config directory)",
+            help="the config file, in TOML or YAML (default: $SIXGATE_CONFIG, or ~/.config/sixgate/config.toml)",
         )
         subparser.set_defaults(run=partial(_run, command))
         if command.add_arguments:

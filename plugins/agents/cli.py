@@ -55,7 +55,8 @@ def _arguments(parser: ArgumentParser) -> None:
         nargs="?",
         choices=["list", "show", "tools", "create", "update", "delete"],
         default="list",
-        help="default: list",
+        help="`show` prints an agent's settings, `tools` lists its tools, and `create` and `update` take --set "
+        "(default: list)",
     )
     parser.add_argument("id", nargs="?", help="the agent's name")
     parser.add_argument(

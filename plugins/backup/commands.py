@@ -141,7 +141,7 @@ def _file(parser: argparse.ArgumentParser) -> None:
 
 
 def _copy_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=["copy"])
+    parser.add_argument("action", choices=["copy"], help="copy everything to the empty database at store.url")
     parser.add_argument(
         "--from",
         dest="source",

@@ -138,9 +138,16 @@ def _contents(name: str) -> str:
 
 def _arguments(parser: ArgumentParser) -> None:
     actions = ["list", "show", "export", "import", "replace", "add", "clear", "pins", "unpin"]
-    parser.add_argument("action", nargs="?", choices=actions, default="list", help="default: list")
-    parser.add_argument("id", nargs="?", type=int, help="the session's number, as `list` prints it")
-    parser.add_argument("--sender", help="list only this person's private sessions")
+    parser.add_argument(
+        "action",
+        nargs="?",
+        choices=actions,
+        default="list",
+        help="`export` prints JSON Lines, which `import` appends to a conversation and `replace` puts in its place; "
+        "`add` appends --text (default: list)",
+    )
+    parser.add_argument("id", nargs="?", type=int, help="the conversation's number, as `list` prints it")
+    parser.add_argument("--sender", help="list only this person's private conversations")
     parser.add_argument("--limit", type=int, default=50, help="how many to list or show (default: 50)")
     parser.add_argument("--pin", type=int, help="the pin to remove, as `pins` numbers it")
     given = parser.add_mutually_exclusive_group()

@@ -133,7 +133,8 @@ def _arguments(parser: ArgumentParser) -> None:
         nargs="+",
         choices=spend_report.GROUPINGS,
         default=spend_report.USUAL_GROUPINGS,
-        help="how to group the spending (default: user model day)",
+        metavar="FIELD",
+        help=f"group the spending by any of: {', '.join(spend_report.GROUPINGS)} (default: user model day)",
     )
     parser.add_argument("--days", type=int, help="how many days to report, ending with --until (default: 30)")
     parser.add_argument("--since", metavar="YYYY-MM-DD", help="the first day, in UTC")

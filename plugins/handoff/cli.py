@@ -46,7 +46,8 @@ def _arguments(parser: ArgumentParser) -> None:
         nargs="?",
         choices=["list", "show", "reply", "takeover", "release"],
         default="list",
-        help="default: list",
+        help="`show` prints what was said, `takeover` has you answer in place of the bot, and `release` gives the "
+        "conversation back to it (default: list)",
     )
     parser.add_argument("id", nargs="?", help="a person or chat, such as telegram:1004, or a number, such as '#7'")
     parser.add_argument("text", nargs="*", help="for `reply`: the text to send")

@@ -9,7 +9,13 @@ from sixgate.plugins.inspection.scaffold import KINDS, write_plugin
 
 
 def _plugins_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", nargs="?", choices=["list", "new"], default="list", help="default: list")
+    parser.add_argument(
+        "action",
+        nargs="?",
+        choices=["list", "new"],
+        default="list",
+        help="`new` creates a plugin project (default: list)",
+    )
     parser.add_argument("name", nargs="?", help="for `new`: the plugin's name")
     parser.add_argument(
         "--kind", choices=KINDS, default="classifier", help="for `new`: what the plugin adds (default: classifier)"

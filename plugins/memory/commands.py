@@ -123,10 +123,11 @@ def _memory_arguments(parser: ArgumentParser) -> None:
         nargs="?",
         choices=["list", "show", "export", "erase", "trust"],
         default="list",
-        help="`trust` stops a scope's thoughts counting as outside text (default: list)",
+        help="`list` counts the thoughts in each scope, `show` prints them, and `trust` marks a scope's thoughts as "
+        "safe even if they came from untrusted text (default: list)",
     )
     parser.add_argument(
-        "scope", nargs="?", help="a scope, as `list` prints it (default: all); for `erase`, a thought's number"
+        "scope", nargs="?", help="whose thoughts, as `list` prints it (default: all); for `erase`, a thought's number"
     )
 
 

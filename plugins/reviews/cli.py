@@ -70,17 +70,24 @@ def _json(value: object) -> str:
 
 
 def _arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("action", nargs="?", choices=[*_LISTS, *_ACTIONS], default="list", help="default: list")
+    parser.add_argument(
+        "action",
+        nargs="?",
+        choices=[*_LISTS, *_ACTIONS],
+        default="list",
+        help="`answer` stores the right answer to an item, `case` saves its question as a test, and `answers` and "
+        "`cases` list those (default: list)",
+    )
     parser.add_argument("id", nargs="?", type=int, help="the number of an item, or of an answer or case to remove")
     parser.add_argument("text", nargs="*", help="for `answer`: the right answer")
     parser.add_argument("--kind", choices=KINDS, help="list only items of this kind")
-    parser.add_argument("--limit", type=int, default=20, metavar="N", help="list this many groups")
+    parser.add_argument("--limit", type=int, default=20, metavar="N", help="list this many groups of similar questions")
     parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.add_argument("--group", action="store_true", help="for `dismiss`: the item's whole group")
+    parser.add_argument("--group", action="store_true", help="for `dismiss`: dismiss the similar questions too")
     for name in Checks.__struct_fields__:
         parser.add_argument(
             f"--{name}", action="append", default=[], metavar="TEXT", help=f"for `case`: add a `{name}` check"
         )
 
 
-COMMAND = AdminCommand("reviews", "list the answers that need a look, and correct them", _reviews, _arguments)
+COMMAND = AdminCommand("reviews", "list the answers that need review, and correct them", _reviews, _arguments)

@@ -145,7 +145,11 @@ async def _admin(host: Host, args: Namespace) -> AsyncGenerator[str]:
 
 def _arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "action", nargs="?", choices=["list", "add", "cancel", "resume"], default="list", help="default: list"
+        "action",
+        nargs="?",
+        choices=["list", "add", "cancel", "resume"],
+        default="list",
+        help="`add` needs --when, --to and --text, and `resume` restarts a paused job (default: list)",
     )
     parser.add_argument("id", nargs="?", type=int, default=0, help="the number of the job to cancel or resume")
     parser.add_argument("--when", help="when it runs, such as 20m, 08:15, 2030-01-31T08:15 or a cron line")

@@ -22,7 +22,7 @@ _DYNAMIC_FOLDERS = (Path("/var/lib/private/sixgate"), Path("/var/cache/private/s
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("action", choices=["install"])
+    parser.add_argument("action", choices=["install"], help="write the unit file, so that systemd can run the daemon")
     scope = parser.add_mutually_exclusive_group()
     scope.add_argument(
         "--system", action="store_true", default=os.geteuid() == 0, help="install a system unit (the default for root)"

@@ -96,7 +96,13 @@ def _entry(name: str, why: str, text: str) -> str:
 
 
 def _arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("action", nargs="?", choices=["status", "search"], default="status", help="default: status")
+    parser.add_argument(
+        "action",
+        nargs="?",
+        choices=["status", "search"],
+        default="status",
+        help="`status` shows what is indexed, and `search` shows what a question would find (default: status)",
+    )
     parser.add_argument("question", nargs="*", help="for `search`: the question")
     parser.add_argument("--source", metavar="NAME", help="search only this source")
     parser.add_argument(

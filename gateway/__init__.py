@@ -24,6 +24,7 @@ from sixgate.gateway.extend.hooks import hookimpl
 from sixgate.gateway.extend.host import Daemon, Host, Status
 from sixgate.gateway.extend.web import ApiCall, ApiError, Endpoint
 from sixgate.gateway.net.http import AnswerInstead, Fetched, Http, HttpRequest, HttpResponse, HttpStream, WebSocket
+from sixgate.gateway.net.routes import Routes
 from sixgate.gateway.pipeline.agent_store import AgentStore, Conflict
 from sixgate.gateway.pipeline.draft import Draft
 from sixgate.gateway.pipeline.health import ModelFailures
@@ -297,6 +298,7 @@ __all__ = [
     "Route",
     "RouteQuery",
     "Router",
+    "Routes",
     "Ruling",
     "Runtime",
     "Scanner",

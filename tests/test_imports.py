@@ -1,57 +1,41 @@
 """A daemon keeps what it imports for good, so it imports a feature only when that is configured or used."""
 
-import subprocess
-import sys
+import asyncio
+import re
 
-CONFIG = """
-[gateway]
-data_dir = "data"
+from tests.command import SIXGATE
+from tests.stage import staged
 
-[providers.local]
-kind = "openai"
-base_url = "http://127.0.0.1:9/v1"
-context_tokens = 8000
-
-[agents.default]
-model = "local/model"
-
-[channels.telegram]
-token = "1:token"
-api_base = "http://127.0.0.1:9"
+LIBRARIES = """
+    aiohttp.web aiohttp.web_app frozenlist._frozenlist http.server jinja2 mcp numpy prometheus_client psycopg rich
+    statistics yaml
 """
-
-# The real command, up to where the daemon has been built and would connect.
-DAEMON = """
-import sys
-from sixgate.gateway.app.gateway import Gateway
-from sixgate.gateway.cli.main import main
-
-async def list_modules(gateway, task_status):
-    print(*sys.modules)
-    task_status.started()
-
-Gateway.run = list_modules
-main(["run", "-c", "config.toml"])
+CHANNELS = """
+    console.conversations console.inbox console.site discord.channel email.channel http.channel matrix.channel
+    slack.channel terminal.client
 """
-
-LIBRARIES = "aiohttp.web http.server jinja2 mcp numpy pickle prometheus_client psycopg rich statistics yaml"
-CHANNELS = "console.site discord.channel email.channel http.channel matrix.channel slack.channel terminal.client"
 PLUGINS = """
-    agents.cli backup.commands documents.formats evaluation.cli evaluation.page evaluation.runner export.archive
-    handoff.api handoff.cli inspection.status memory.knowledge.cli memory.knowledge.indexer people.page
-    providers.anthropic providers.completion providers.responses reviews.api reviews.page routing.cli
-    schedules.page schedules.phrases setup.doctor setup.init
+    agents.cli backup.commands commands.audience documents.formats evaluation.cli evaluation.page evaluation.runner
+    export.archive handoff.api handoff.cli handoff.console inspection.status mcp.server memory.knowledge.cli
+    memory.knowledge.indexer memory.knowledge.page people.page providers.anthropic providers.completion
+    providers.responses reviews.api reviews.page routing.cli schedules.page schedules.phrases setup.doctor setup.init
+    workflows.steps
 """
 
 
-def test_a_telegram_daemon_loads_no_feature_that_it_has_not_used(tmp_path):
-    (tmp_path / "config.toml").write_text(CONFIG)
-    daemon = subprocess.run([sys.executable, "-c", DAEMON], cwd=tmp_path, capture_output=True, text=True, timeout=30)
-    loaded = set(daemon.stdout.split())
+def test_a_telegram_bot_with_a_listener_loads_no_feature_that_it_has_not_used():
+    async def log_of_one_turn():
+        async with staged("sixgate", SIXGATE) as stage:
+            stage.environment["PYTHONVERBOSE"] = "1"  # which logs each import
+            await stage.ready()
+            await stage.ask(101)
+            return stage.log()
+
+    loaded = set(re.findall(r"^import '([\w.]+)'", asyncio.run(log_of_one_turn()), re.MULTILINE))
     unwanted = {
         *LIBRARIES.split(),
         *(f"sixgate.channels.{name}" for name in CHANNELS.split()),
         *(f"sixgate.plugins.{name}" for name in PLUGINS.split()),
     }
-    assert "sixgate.channels.telegram.channel" in loaded, daemon.stderr
+    assert {"sixgate.channels.telegram.channel", "sixgate.channels.console.channel"} <= loaded
     assert loaded & unwanted == set()

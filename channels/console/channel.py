@@ -5,8 +5,8 @@ import trio
 from sixgate.channels.console.chat import MAX_FILE_BYTES, Chat
 from sixgate.channels.console.guard import Guard
 from sixgate.channels.console.logins import OWNER
-from sixgate.channels.console.site import Site
-from sixgate.gateway import Attachment, Channel, ConfigError, Host, Inbox, Outgoing, Preview
+from sixgate.channels.console.overview.spenders import TopSpenders
+from sixgate.gateway import Attachment, Channel, ConfigError, Host, Inbox, Outgoing, Preview, Routes
 
 
 class ConsoleChannel(Channel[str]):
@@ -23,7 +23,17 @@ class ConsoleChannel(Channel[str]):
             raise ConfigError("missing; the console needs this listener", key="http")
         self.guard = Guard(url, host)
         self._chat = host.shared(Chat)
-        Site(self.guard, host)
+        self._host = host
+        host.shared(TopSpenders)  # a service has to be made at the start, though its page is not
+        if host.config.registry.only_bundled_answer("sixgate_console_pages"):
+            host.routes.reserve("/console/", self._add_pages)
+        else:  # a mistake in another plugin's page has to stop the start
+            self._add_pages(host.routes.reserve("/console/"))
+
+    def _add_pages(self, routes: Routes) -> None:
+        from sixgate.channels.console.site import Site
+
+        Site(routes, self.guard, self._host)
 
     async def connect(self) -> str:
         return "web"

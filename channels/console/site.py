@@ -27,6 +27,7 @@ from sixgate.gateway import (
     Host,
     HttpRequest,
     HttpResponse,
+    Routes,
     SixgateError,
     StoreError,
     Viewer,
@@ -57,13 +58,13 @@ _HEADERS = {
 class Site:
     """Serves the pages of all plugins under `/console/`."""
 
-    def __init__(self, guard: Guard, host: Host) -> None:
+    def __init__(self, routes: Routes, guard: Guard, host: Host) -> None:
         self._guard = guard
         self._host = host
         offers = host.config.registry.named("sixgate_console_pages", host=host)
         pages: list[ConsolePage] = [offer.value for offer in offers.values()]
         self._menu = Menu(pages)
-        self._routes = host.routes.reserve("/console/")
+        self._routes = routes
         self._add("GET", "", self._home)
         self._add("GET", "menu", self._menu_alone)
         self._add("GET", "static/{name}", partial(_static, _FOLDER))

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from sixgate.gateway.access.catalogue import Catalogue
 from sixgate.gateway.extend import config_files as files
 from sixgate.gateway.extend.components import ROLES, Component, component
@@ -200,7 +198,11 @@ def _data_dir(settings: GatewaySettings, folder: Path, environ: Mapping[str, str
         return settings.data_dir
     if state := environ.get("STATE_DIRECTORY"):
         return Path(state.partition(":")[0])
-    return SYSTEM_DATA_DIR if folder == SYSTEM_CONFIG_DIR else platformdirs.user_data_path("sixgate")
+    if folder == SYSTEM_CONFIG_DIR:
+        return SYSTEM_DATA_DIR
+    import platformdirs
+
+    return platformdirs.user_data_path("sixgate")
 
 
 def data_dir_of(given: str | Path | None) -> Path:
@@ -214,6 +216,8 @@ def data_dir_of(given: str | Path | None) -> Path:
 
 
 def usual_path() -> Path:
+    import platformdirs
+
     usual = [platformdirs.user_config_path("sixgate") / f"config.{ending}" for ending in ("toml", "yaml", "yml")]
     return next(filter(os.path.exists, [*usual, SYSTEM_CONFIG_DIR / "config.toml"]), usual[0])
 

@@ -22,6 +22,7 @@ from sixgate.gateway.values.text import suggestion
 
 API_VERSION = 1
 LOAD_SECONDS = 30.0
+_BUNDLED = ("sixgate.plugins.", "sixgate.channels.")
 _HOOKS = [name for name in vars(hooks) if name.startswith("sixgate_")]
 
 
@@ -94,7 +95,7 @@ class Registry:
         for name in set(settings.disable) - names:
             raise ConfigError(f"no plugin `{name}` is installed; {suggestion(name, names)}", key="plugins.disable")
         for entry in installed:
-            bundled = entry.value.startswith(("sixgate.plugins.", "sixgate.channels."))
+            bundled = entry.value.startswith(_BUNDLED)
             if entry.name not in settings.disable and (bundled or Allowed((settings.allow,)).permits(entry.name)):
                 with answerable(entry.name, f"importing {entry.value}"):
                     self._register(entry.name, entry.load(), entry.value)
@@ -106,6 +107,11 @@ class Registry:
 
     def hooks_of(self, plugin: str) -> list[str]:
         return [hook.name for hook in self._manager.get_hookcallers(self._manager.get_plugin(plugin)) or ()]
+
+    def only_bundled_answer(self, hook: str) -> bool:
+        """Whether every plugin that has this hook comes with Sixgate."""
+        plugins = (implementation.plugin_name for implementation in getattr(self._manager.hook, hook).get_hookimpls())
+        return all(self.origins[plugin].startswith(_BUNDLED) for plugin in plugins)
 
     def call(self, hook: str, **arguments: object) -> Iterator[Offer]:
         """Each plugin's answer, in the order of loading but for hooks marked `tryfirst` or `trylast`.

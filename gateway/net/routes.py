@@ -13,7 +13,8 @@ RouteHandler = Callable[..., Awaitable[HttpResponse]]
 class Routes:
     """The paths of one listener. The first that matches serves a request, so a path that it would hide is refused."""
 
-    def __init__(self) -> None:
+    def __init__(self, prepare: Callable[[Routes], object] | None = None) -> None:
+        self._prepare = prepare
         self._paths: dict[str, tuple[re.Pattern[str], dict[str, RouteHandler]]] = {}
         self._reserved: dict[str, Routes] = {}
 
@@ -37,15 +38,21 @@ class Routes:
         if handlers.setdefault(method, handler) is not handler:
             raise ConfigError(f"{method} {path} is already served by something else")
 
-    def reserve(self, prefix: str) -> Routes:
-        """Claim every path that starts with `prefix`. Add them, written in full, to the `Routes` that this returns."""
+    def reserve(self, prefix: str, prepare: Callable[[Routes], object] | None = None) -> Routes:
+        """Claim every path that starts with `prefix`. Add them, written in full, to the `Routes` that this returns.
+
+        Or leave that to `prepare`, which is called with those `Routes` when the first request for them arrives.
+        """
         for path in (*self._paths, *self._reserved):
             _check_outside(path, prefix)
-        self._reserved[prefix] = Routes()
+        self._reserved[prefix] = Routes(prepare)
         return self._reserved[prefix]
 
     async def handle(self, request: HttpRequest) -> HttpResponse:
         """Call the handler of a request, or answer 404 or 405."""
+        if self._prepare:
+            self._prepare(self)
+            self._prepare = None
         path = request.url.partition("?")[0]
         for prefix, routes in self._reserved.items():
             if path.startswith(prefix):

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import msgspec
-import platformdirs
 
 from sixgate.plugins.local.jobs import WrongModel
 
@@ -20,6 +19,8 @@ class Source(msgspec.Struct, frozen=True):
 
 
 def cache_dir() -> Path:
+    import platformdirs
+
     return platformdirs.user_cache_path("sixgate") / "models"
 
 

@@ -1,64 +1,18 @@
-"""`[workflows.NAME]` and `[teams.NAME]`."""
+"""Building the workflows and teams that the config describes."""
 
 import copy
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from math import inf
-from typing import Annotated
 
-from msgspec import Meta, structs
+from msgspec import structs
 
-from sixgate.gateway import Amount, ConfigError, Host, Settings, Turn
+from sixgate.gateway import ConfigError, Host, Turn
 from sixgate.gateway.text import suggestion
 from sixgate.plugins.workflows.run import DaemonRun
+from sixgate.plugins.workflows.settings import StepSettings, TeamSettings, WorkflowSettings
 from sixgate.plugins.workflows.state import as_text
 from sixgate.plugins.workflows.steps import Ask, If, Parallel, Repeat, Step, Transform, Workflow
-from sixgate.plugins.workflows.teams import Mode, team
-
-Rounds = Annotated[int, Meta(gt=0, le=100)]
-_KINDS = ("agent", "transform", "call", "condition", "parallel", "repeat", "workflow")
-_BELONGS_TO = {"prompt": "agent", "then": "condition", "otherwise": "condition", "until": "repeat"}
-
-
-class StepSettings(Settings, frozen=True, rename={"condition": "if", "otherwise": "else"}):
-    name: str = ""
-    agent: str = ""
-    prompt: str = ""
-    transform: str = ""
-    call: str = ""
-    condition: str = ""
-    then: tuple[StepSettings, ...] = ()
-    otherwise: tuple[StepSettings, ...] = ()
-    parallel: tuple[StepSettings, ...] = ()
-    repeat: tuple[StepSettings, ...] = ()
-    rounds: Rounds = 3
-    until: str = ""
-    workflow: str = ""
-
-    def __post_init__(self) -> None:
-        if sum(bool(getattr(self, kind)) for kind in _KINDS) != 1:
-            raise ValueError(
-                "a step has one of `agent`, `transform`, `call`, `if`, `parallel`, `repeat` and `workflow`"
-            )
-        if any(getattr(self, name) and not getattr(self, kind) for name, kind in _BELONGS_TO.items()):
-            raise ValueError("`prompt` goes with `agent`, `then` and `else` with `if`, and `until` with `repeat`")
-
-
-class WorkflowSettings(Settings, frozen=True):
-    steps: tuple[StepSettings, ...]
-    description: str = ""
-    max_tokens: Amount = inf
-
-
-class TeamSettings(Settings, frozen=True):
-    mode: Mode
-    members: tuple[str, ...]
-    lead: str | None = None
-    items: tuple[str, ...] = ()
-    rounds: Rounds = 3
-    agreement: Annotated[float, Meta(ge=0, le=1)] = 0.75
-    max_tokens: Amount = 200_000
-    description: str = ""
+from sixgate.plugins.workflows.teams import team
 
 
 class Runnable:

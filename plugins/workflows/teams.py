@@ -4,14 +4,14 @@ import itertools
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from sixgate.gateway import Agent
+from sixgate.plugins.workflows.settings import Mode
 from sixgate.plugins.workflows.state import as_text
 from sixgate.plugins.workflows.steps import Ask, If, Parallel, Repeat, Step, Transform, Workflow
 from sixgate.plugins.workflows.tasks import MOST_ITEMS, WorkThrough
 
-Mode = Literal["parallel", "round_robin", "moderated", "hierarchical", "debate", "checklist", "pool"]
 Member = str | Agent
 View = Mapping[str, Any]
 

@@ -96,6 +96,22 @@ def test_a_prefix_cannot_be_reserved_over_an_earlier_route():
         routes.reserve("/console/")
 
 
+async def test_a_reserved_prefix_is_prepared_once_at_its_first_request():
+    prepared = []
+
+    def prepare(reserved):
+        prepared.append(reserved)
+        reserved.add("GET", "/notes/latest", nothing)
+
+    routes = Routes()
+    routes.reserve("/notes/", prepare)
+    await routes.handle(HttpRequest("GET", "/healthz"))
+    assert not prepared
+    statuses = [(await routes.handle(HttpRequest("GET", "/notes/latest"))).status for _ in range(2)]
+    assert statuses == [200, 200]
+    assert len(prepared) == 1
+
+
 async def test_a_special_case_may_come_before_the_general_path():
     routes = Routes()
     routes.add("GET", "/notes/latest", nothing)

@@ -8,7 +8,12 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 import trio
-from aiohttp import web
+
+# `aiohttp.web` would also load the application framework, which is not used here and takes over a megabyte.
+from aiohttp.web_exceptions import HTTPRequestEntityTooLarge
+from aiohttp.web_request import BaseRequest
+from aiohttp.web_response import Response, StreamResponse
+from aiohttp.web_server import Server
 
 from sixgate.gateway.net.bridge.bodies import read_whole
 from sixgate.gateway.net.bridge.loop import Bridge
@@ -18,6 +23,7 @@ from sixgate.gateway.values.errors import SixgateError
 log = logging.getLogger(__name__)
 
 _BODY_SECONDS = 60
+_SHUTDOWN_SECONDS = 0.1
 # aiohttp logs each malformed request with the offending line, which anyone can cause and which may hold a key.
 _UNHEARD = logging.Logger("aiohttp.server", logging.CRITICAL)
 
@@ -26,11 +32,11 @@ _UNHEARD = logging.Logger("aiohttp.server", logging.CRITICAL)
 async def listen(bridge: Bridge, host: str, port: int, handler: Handler, max_bytes: int) -> AsyncIterator[int]:
     requests, arrivals = trio.open_memory_channel["_Exchange"](float("inf"))
 
-    async def receive(request: web.BaseRequest) -> web.StreamResponse:
+    async def receive(request: BaseRequest) -> StreamResponse:
         async with asyncio.timeout(_BODY_SECONDS):
             body = await read_whole(request.content, max_bytes)
         if body is None:
-            raise web.HTTPRequestEntityTooLarge(max_bytes)
+            raise HTTPRequestEntityTooLarge(max_bytes)
         exchange = _Exchange(bridge, request, body)
         bridge.to_trio.post(partial(requests.send_nowait, exchange))
         try:
@@ -39,43 +45,44 @@ async def listen(bridge: Bridge, host: str, port: int, handler: Handler, max_byt
             bridge.to_trio.post(exchange.scope.cancel)
             raise
 
-    async def start() -> web.ServerRunner:
-        server = web.Server(receive, handler_cancellation=True, access_log=None, logger=_UNHEARD)
-        runner = web.ServerRunner(server, shutdown_timeout=0.1)
-        await runner.setup()
-        await web.TCPSite(runner, host, port, backlog=1024).start()
-        return runner
+    server = Server(receive, handler_cancellation=True, loop=bridge.loop, access_log=None, logger=_UNHEARD)
+
+    async def stop() -> None:
+        listener.close()
+        await asyncio.sleep(0)  # requests that have just arrived start, so that their connections are not idle
+        server.pre_shutdown()
+        await server.shutdown(_SHUTDOWN_SECONDS)
 
     async def dispatch() -> None:
         async for exchange in arrivals:
             nursery.start_soon(exchange.answer, handler)
 
     try:
-        runner = await bridge.call(start)
+        listener = await bridge.call(partial(bridge.loop.create_server, server, host, port, backlog=1024))
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise SixgateError(f"cannot listen on {host}:{port}: {reason}") from None
     try:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(dispatch)
-            yield runner.addresses[0][1]
+            yield listener.sockets[0].getsockname()[1]
             nursery.cancel_scope.cancel()
     finally:
         with trio.CancelScope(shield=True):
-            await bridge.call(runner.cleanup)
+            await bridge.call(stop)
 
 
 class _Exchange:
     """One request: made on the asyncio thread, answered in trio."""
 
-    def __init__(self, bridge: Bridge, request: web.BaseRequest, body: bytes) -> None:
-        self.response: asyncio.Future[web.StreamResponse] = bridge.loop.create_future()
+    def __init__(self, bridge: Bridge, request: BaseRequest, body: bytes) -> None:
+        self.response: asyncio.Future[StreamResponse] = bridge.loop.create_future()
         self.scope = trio.CancelScope()
         self._bridge, self._request, self._body = bridge, request, body
 
     async def answer(self, handler: Handler) -> None:
         raw = self._request
-        response: web.StreamResponse = web.Response(status=500)
+        response: StreamResponse = Response(status=500)
         with self.scope:
             try:
                 response = await self._write(
@@ -87,14 +94,14 @@ class _Exchange:
                 log.exception("%s %s failed", raw.method, raw.path)
         self._bridge.to_asyncio.post(partial(self._deliver, response))
 
-    def _deliver(self, response: web.StreamResponse) -> None:
+    def _deliver(self, response: StreamResponse) -> None:
         if not self.response.cancelled():
             self.response.set_result(response)
 
-    async def _write(self, answer: HttpResponse) -> web.StreamResponse:
+    async def _write(self, answer: HttpResponse) -> StreamResponse:
         if isinstance(answer.body, bytes):
-            return web.Response(status=answer.status, body=answer.body, headers=answer.headers)
-        response = web.StreamResponse(status=answer.status, headers=answer.headers)
+            return Response(status=answer.status, body=answer.body, headers=answer.headers)
+        response = StreamResponse(status=answer.status, headers=answer.headers)
 
         async def write(chunk: bytes) -> None:
             async def there() -> None:

@@ -201,6 +201,14 @@ def test_a_page_with_an_unusable_name_stops_the_start(bot, page, name):
         bot.build()
 
 
+async def test_the_bundled_pages_need_no_service_or_table_that_the_start_did_not_make(bot, autojump_clock):
+    bot.config = CONFIG
+    async with bot.running():
+        made_at_start = set(bot.host.components.built)
+        await log_in(bot)
+        assert set(bot.host.components.built) == made_at_start
+
+
 async def test_the_audit_log_is_paged_without_loss(bot, page, autojump_clock, monkeypatch):
     monkeypatch.setattr("sixgate.gateway.store.audit._SEARCHED_AT_ONCE", 7)
     async with bot.running():

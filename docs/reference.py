@@ -19,7 +19,6 @@ HELD_BY_HOST = {
     "sixgate.gateway.bus.messenger": "Messenger",
     "sixgate.gateway.bus.node": "Node",
     "sixgate.gateway.bus.turns": "Turns",
-    "sixgate.gateway.net.routes": "Routes",
     "sixgate.gateway.pipeline.catalog": "Catalog",
     "sixgate.gateway.sessions.sessions": "Sessions",
 }

@@ -33,7 +33,9 @@ def sixgate_sections() -> Mapping[str, Any]:
 
 @hookimpl
 def sixgate_delegates(host: Host) -> Iterable[Delegate]:
-    if not (host.section("workflows", dict[str, WorkflowSettings]) or host.section("teams", dict[str, TeamSettings])):
+    workflows = host.section("workflows", dict[str, WorkflowSettings])
+    teams = host.section("teams", dict[str, TeamSettings])
+    if not (workflows or teams):
         return []
     from sixgate.plugins.workflows.configured import Builder
 

@@ -31,4 +31,4 @@ def _console(host: Host) -> tuple[str, ConsoleChannel]:
     for name, channel in host.channels.items():
         if isinstance(channel, ConsoleChannel):
             return name, channel
-    raise Refused(notice("The console needs a listener; add [http] to the config and restart."))
+    raise Refused(notice("The console is not turned on. Add an [http] table to the config and restart."))

@@ -96,7 +96,9 @@ class Linking:
         if len(accounts) == 1:
             raise Refused(notice(t"`{account}` is not linked with any account."))
         if not await self._store.run(links.undo, accounts, by, self._now(), sync=True):
-            raise Refused(notice("The config links these accounts, so only the bot's owner can part them, there."))
+            raise Refused(
+                notice("These accounts are linked in the bot's config file. Ask the bot's owner to unlink them.")
+            )
         await self._spread()
 
     def _check(self, account: str, other: str) -> None:

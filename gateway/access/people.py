@@ -148,7 +148,7 @@ class People:
         if level not in (None, BANNED, *roster.levels):
             raise Refused(notice(t"There is no level `{level}`;") + " " + suggestion(level or "", roster.levels))
         if roster.listed.get(person) == "owner" or person in roster.banned:
-            raise Refused(notice(t"The config decides on {person}, so change it there."))
+            raise Refused(notice(t"Access for {person} is set in the bot's config file, so change it there."))
         if rights:
             self._check_authority(rights, level)
             # A ban reaches the linked accounts too, but for the config's owners.

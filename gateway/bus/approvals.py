@@ -104,7 +104,9 @@ class Approvals:
 
     async def _record(self, question: Question, response: Response, by: str, place: str) -> None:
         if response == "always" and not question.consent:
-            raise Refused(notice(t"An approval holds for one call. Send `/approve {question.code}`."))
+            raise Refused(
+                notice(t"This tool call can be approved only for this once. Send `/approve {question.code}`.")
+            )
         if not await self._store.run(approvals.decide, question.code, response, sync=True):
             raise Refused(_NOTHING_WAITS)
         log.info("%s answered %s to the call %s", by, response, question.code)
@@ -119,8 +121,8 @@ class Approvals:
         code = question.code
         addressee = "" if message.private else f"`{message.sender}`: "
         heading = notice(
-            t"I have read text that you did not write ({question.reason}), and it could have led me to this. "
-            t"Shall I go ahead?"
+            t"I have read text that you did not write ({question.reason}), and it could have tricked me into "
+            t"the action below. Shall I go ahead?"
         )
         always = notice(t"`/approve {code} always` allows `{question.consent}` for the rest of this conversation.")
         text = addressee + self._put(heading, question) + " " + always
@@ -139,9 +141,9 @@ class Approvals:
         who = f"{name} ({message.sender})" if name else message.sender
         reason = f" ({question.reason})" if question.reason else ""
         if message.private:
-            heading = notice(t"A call for `{who}` in their private chat needs approval{reason}:")
+            heading = notice(t"A tool call for `{who}` in their private chat needs approval{reason}:")
         else:
-            heading = notice(t"A call for `{who}` in `{question.place}` needs approval{reason}:")
+            heading = notice(t"A tool call for `{who}` in `{question.place}` needs approval{reason}:")
         text = self._put(heading, question)
         buttons = (
             Button(notice("Approve"), f"/approve {question.code}"),

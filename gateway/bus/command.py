@@ -80,7 +80,7 @@ class Command:
         """Why someone may not use this command, if they may not. Everyone has a say over their own turn."""
         permitted = self.name in ("stop", "approve", "deny") or rights.commands.permits(self.name, f"/{self.name}")
         if not permitted or (self.needs and not self.needs(rights)):
-            return notice(t"Your level may not use /{self.name}.")
+            return notice(t"You do not have permission to use /{self.name}.")
         if self.changes_session and not (private or rights.manage_chat):
-            return notice(t"In a group, /{self.name} is for moderators, as everyone shares the session.")
+            return notice(t"In a group, /{self.name} is for moderators, as everyone shares the conversation.")
         return ""

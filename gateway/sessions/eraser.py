@@ -67,7 +67,7 @@ class Eraser:
         await self._scrub(at_once=at_once)
         if not all(succeeded):
             raise Refused(
-                notice("Most was erased, but a plugin failed at its part; it is in the log. Please try again.")
+                notice("I erased most of your data, but not all. Try again, and tell the bot's owner if this repeats.")
             )
         return accounts
 

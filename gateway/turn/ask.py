@@ -44,7 +44,7 @@ class Asker:
             except OverBudget as error:
                 failure, self._failed[model.id] = error, "budget"
             self._chosen = None
-        raise failure or Refused(notice("There is no model that you may use for this."))
+        raise failure or Refused(notice("There is no model that you may use for this. Please tell the bot's owner."))
 
     async def _choose(self) -> bool:
         started = time.perf_counter()

@@ -30,7 +30,7 @@ async def generate(
 ) -> str:
     """Return a whole answer. One that was cut off is a `ModelError`, since no person sees it and could tell."""
     if not payer.rights.may_use(model):
-        raise Refused(notice(t"Your level may not use the model {model.id}."))
+        raise Refused(notice(t"You do not have permission to use the model {model.id}."))
     messages: list[Message] = [UserMessage(text)]
     if output is None:
         return await _ask(engine, payer, model, system, messages, answer_tokens, None)

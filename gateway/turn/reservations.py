@@ -61,7 +61,9 @@ async def try_reserve(engine: Engine, turn: Turn, model: Model, most: Usage) -> 
     )
     limits += turn.rights.shared_limits
     if model.price is None and any(limit.period != "hour" for limit in limits):
-        raise OverBudget(notice(t"The model {model.id} has no known price, so it cannot be used under a cap on money."))
+        raise OverBudget(
+            notice(t"I cannot use the model {model.id} under a spending limit until the bot's owner sets its price.")
+        )
     hour = int(engine.now()) // 3600
     origin = turn.origin
     groups = turn.rights.groups

@@ -208,7 +208,7 @@ def _returns(limit: Limit, hour: int, zone: tzinfo) -> str:
     returns = datetime.fromtimestamp(limit.span(hour)[1] * 3600, zone)
     time = f"{returns:%H:%M} {zone}"
     date = returns.date()
-    return notice(t"It returns at {time}.") if limit.period == "hour" else notice(t"It returns on {date} at {time}.")
+    return notice(t"It resets at {time}.") if limit.period == "hour" else notice(t"It resets on {date} at {time}.")
 
 
 def budget_alerts(verdict: Verdict, hour: int) -> Iterator[tuple[str, str]]:

@@ -45,7 +45,7 @@ async def _export(host: Host, call: CommandCall) -> str:
             parts, t"That is a copy of your data, in {parts} part.", t"That is a copy of your data, in {parts} parts."
         )
         + " "
-        + notice("A file named `NAME.2` is more of `NAME`.")
+        + notice("If a large file was split, add `NAME.2` to the end of `NAME`, and so on.")
     )
 
 

@@ -16,7 +16,7 @@ def commands(host: Host) -> list[Command]:
         Command(
             "link", notice("join your accounts on other platforms to this one"), partial(_link, host), immediate=True
         ),
-        Command("unlink", notice("part your linked accounts again"), partial(_unlink, host), immediate=True),
+        Command("unlink", notice("unlink your accounts"), partial(_unlink, host), immediate=True),
     ]
 
 
@@ -101,7 +101,7 @@ async def _part(host: Host, account: str, *, by: str) -> str:
     names = _listed(before)
     text = notice(t"Unlinked: {names}. Each account keeps what it stored.")
     still_linked = _listed(each for each in before if len(host.people.accounts(each)) > 1)
-    return text + " " + notice(t"The config still links {still_linked}.") if still_linked else text
+    return text + " " + notice(t"Only the bot's owner can unlink {still_linked}.") if still_linked else text
 
 
 async def _tell(host: Host, accounts: Iterable[str], text: str, buttons: Sequence[Button] = ()) -> None:

@@ -72,7 +72,7 @@ def _left(balance: Balance) -> str:
         left = f"${remaining:.2f}"
         whole = f"${limit.amount:.2f}"
         amounts = notice(t"{left} of {whole}")
-    period = {"hour": notice("this hour"), "day": notice("this day"), "month": notice("this month")}[limit.period]
+    period = {"hour": notice("this hour"), "day": notice("today"), "month": notice("this month")}[limit.period]
     if limit.holder == "daemon":
         return notice(t"Left {period} for the whole bot: {amounts}")
     if limit.holder == "group":

@@ -35,7 +35,7 @@ def commands(host: Host) -> list[Command]:
     return [
         Command(
             "pin",
-            notice("keep the last exchange, or a note, in view for good"),
+            notice("pin the last exchange or a note, so that I always see it"),
             partial(_pin, host),
             changes_session=True,
         ),
@@ -74,7 +74,7 @@ async def _pin(host: Host, call: CommandCall) -> str:
         raise Refused(notice("There is nothing to pin yet. Pin a note with `/pin TEXT`."))
     if not exchange.pinned and pinned_tokens(conversation) + exchange.tokens > _room(host, call.turn()).tokens / 2:
         raise Refused(
-            notice("Pins may fill half of what the model sees, and that would be more. Free some with /unpin.")
+            notice("There is no room to pin that, as pins may fill only half of what I see. Remove some with /unpin.")
         )
     if note:
         conversation.exchanges.append(exchange)

@@ -84,7 +84,7 @@ class Handoffs:
         source = once or None
         if message:
             if message.provenance != "trusted":
-                raise Refused(notice("I pass on only your own words, so nothing was sent."))
+                raise Refused(notice("I do not pass on forwarded text, so nothing was sent. Please type your reply."))
             # The files of the message that it replies to are the user's.
             own = tuple(each for each in message.attachments if each.provenance == "trusted")
             line = structs.replace(line, name=message.sender_name, attachments=own, written_in=self.place(message))
@@ -178,7 +178,7 @@ class Handoffs:
             if handoff.place == self.place(message) and handoff.cause != "takeover":
                 await self._release(message.sender, handoff)
                 return
-        raise Refused(notice("You have no call for a human open here."))
+        raise Refused(notice("You have no open request for a person here, so there is nothing to end."))
 
     async def hear(self, message: Incoming) -> bool:
         """Relay a user's message to the team. False if its conversation is the bot's."""

@@ -71,7 +71,9 @@ def file_name(attachment: Attachment) -> str:
 def _opening(handoff: Handoff, earlier: Sequence[Line]) -> str:
     user = _who(handoff.name, handoff.address)
     parts = [
-        notice(t"{user} was taken over.") if handoff.cause == "takeover" else notice(t"{user} needs a human."),
+        notice(t"The team has taken over the conversation with {user}.")
+        if handoff.cause == "takeover"
+        else notice(t"{user} needs a human."),
     ]
     for line in earlier:
         author = _who(line.name, line.author)

@@ -48,7 +48,7 @@ async def _model(host: Host, call: CommandCall) -> str:
 
 async def _rate(call: CommandCall, *, good: bool) -> str:
     if not await call.rate(good=good, reason=call.argument):
-        return notice("There is no reply here that you have yet to rate.")
+        return notice("There is no reply here to rate, or you have rated it already.")
     if good:
         return notice("Noted, thank you.")
     return notice("Noted, thank you. The team will see this question and answer, with your reason if you gave one.")

@@ -106,7 +106,7 @@ def sixgate_commands(host: Host) -> Iterable[Command]:
         from sixgate.plugins.schedules import phrases
 
         if not may_schedule(call.rights):
-            raise Refused(notice("Your level may not set reminders here."))
+            raise Refused(notice("You do not have permission to set reminders here."))
         if len(call.argument) > LONGEST_TEXT + LONGEST_TIME:
             raise Refused(notice(t"The text must have 1 to {LONGEST_TEXT:,} characters."))
         when, text = await in_thread(call.message.sender, partial(phrases.split, call.argument))

@@ -28,14 +28,14 @@ def moment_of(when: str, zone: tzinfo, now: float) -> datetime:
         return _read(when, zone, now)
     except ValueError, OverflowError:
         raise Refused(
-            notice(t"`{when}` is no time. Write `20m`, `08:15`, `tomorrow at 9` or `2030-01-31 08:15`.")
+            notice(t"I cannot read `{when}` as a time. Write `20m`, `08:15`, `tomorrow at 9` or `2030-01-31 08:15`.")
         ) from None
 
 
 def _read(when: str, zone: tzinfo, now: float) -> datetime:
     said = _by_kind(when)
     if "repeat" in said:
-        raise Refused(notice("A reminder that repeats needs a cron line. Ask me for it in your own words."))
+        raise Refused(notice("For a reminder that repeats, ask me in an ordinary message, or give a cron expression."))
     if "zone" in said:
         zone = zone_named(said.pop("zone").removesuffix(" time"))
     elif "offset" in said:
@@ -115,7 +115,7 @@ def _days(said: dict[str, str], today: date) -> list[date]:
         if said["weekday"].startswith("next "):
             days = [day for day in days if day != today]
     if not days:
-        raise Refused(notice("The day and the date do not agree."))
+        raise Refused(notice("That date does not fall on the day that you named. Give only one of the two."))
     return days
 
 

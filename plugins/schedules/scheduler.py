@@ -105,7 +105,7 @@ class Scheduler:
         when = when.strip()
         if timing.is_cron(when) and timing.shortest_gap(when, zone, self._host.now()) < timing.SHORTEST_INTERVAL:
             minutes = timing.SHORTEST_INTERVAL // 60
-            raise Refused(notice(t"Runs must be at least {minutes} minutes apart."))
+            raise Refused(notice(t"A schedule can repeat at most once every {minutes} minutes."))
         plan = Plan(
             session=session, private=message.private, text=text, asks=asks, when=when, zone=zone, provenance=provenance
         )
@@ -163,7 +163,7 @@ class Scheduler:
         """Delete a job, unless it is the config's. The caller checks who may."""
         id = job.id
         if job.name:
-            raise Refused(notice(t"Number {id} is the config's, so remove it there."))
+            raise Refused(notice(t"Schedule {id} is set in the bot's config file, so it has to be removed there."))
         await self._store.run(jobs.delete, "id = ?", id, sync=True)
         return notice("Cancelled.")
 

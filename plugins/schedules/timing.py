@@ -35,7 +35,7 @@ def next_run(cron: str, zone: str, after: float) -> int:
     try:
         return int(next(CronSim(cron, datetime.fromtimestamp(after, zone_of(zone)))).timestamp())
     except (CronSimError, StopIteration) as error:
-        raise Refused(notice(t"`{cron}` is not a cron line that ever comes: {error}")) from None
+        raise Refused(notice(t"`{cron}` is not a valid cron expression, or is never due: {error}")) from None
 
 
 def first_moment(when: str, zone: str, now: float) -> datetime:

@@ -56,7 +56,7 @@ def sixgate_commands(host: Host) -> Iterable[Command]:
         return (
             f"{listing}\n\n" + notice("Start one with `/run NAME TEXT`.")
             if usable
-            else notice("There is none that you may run.")
+            else notice("There is no workflow or team that you may run.")
         )
 
     return [Command("run", notice("start a workflow or a team"), run)] if host.turns.delegates else []

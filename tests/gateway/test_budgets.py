@@ -24,7 +24,7 @@ async def test_two_hundred_turns_at_once_cannot_overspend_and_the_owner_is_told(
         messages = [await bot.send("Hi", f"user{n}") for n in range(200)]
         replies = [await bot.reply_to(message) for message in messages]
         assert 0.95 < await spent(bot) <= 1
-    assert set(replies) == {"Fine.", "This bot's budget for today is used up. It returns on 2027-01-16 at 00:00 UTC."}
+    assert set(replies) == {"Fine.", "This bot's budget for today is used up. It resets on 2027-01-16 at 00:00 UTC."}
     warning, *_, last = bot.channel.texts("owner")
     assert 80 <= int(re.search(r"(\d+)%", warning)[1]) <= int(re.search(r"(\d+)%", last)[1])
     assert "refused" not in warning
@@ -37,7 +37,7 @@ async def test_an_allowance_is_each_senders_own_outlasts_a_restart_and_returns(b
     async with bot.running():
         await bot.ask("Hi")
     async with bot.running():
-        assert "returns at 13:00 UTC" in await bot.ask("Hi")
+        assert "resets at 13:00 UTC" in await bot.ask("Hi")
         assert "Left this hour: 30 of 1,000 tokens" in await bot.ask("/usage")
         assert await bot.ask("Hi", "bob") == "Fine."
         await trio.sleep(3600)

@@ -75,7 +75,7 @@ async def test_a_pairing_code_is_refused_on_the_fourth_day(bot, autojump_clock):
         (["*"], "test:eve", "moderator", "take away the level `moderator`"),
         (["*"], "test:*", "guest", "Name one person"),
         (["*"], "test:eve", "wizard", "no level `wizard`"),
-        (["*"], "test:spam", "user", "config decides"),
+        (["*"], "test:spam", "user", "config file"),
     ],
 )
 async def test_a_grant_beyond_the_givers_rights_is_refused(bot, autojump_clock, grants, person, level, problem):

@@ -83,7 +83,7 @@ async def test_a_faulty_declaration_costs_only_its_own_table_and_only_while_it_i
     bot.plugins.append(Notes([Table("notes_all", "sender = ?1")]))
     async with bot.running():
         await bot.ask("Hi")
-        with pytest.raises(Refused, match="a plugin failed"):
+        with pytest.raises(Refused, match="but not all"):
             await bot.admin("forget test:ann")
         assert await rows(bot, "SELECT * FROM exchanges") == []
         del bot.store.tables["notes_all"]

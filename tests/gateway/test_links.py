@@ -93,7 +93,7 @@ async def test_the_operator_lists_and_undoes_links_and_both_are_audited(bot):
 async def test_the_configs_link_cannot_be_undone_from_chat(bot):
     bot.config = CONFIGURED
     async with bot.running():
-        assert "The config links" in await bot.ask("/unlink")
+        assert "linked in the bot's config" in await bot.ask("/unlink")
         assert is_linked(bot)
 
 

@@ -51,8 +51,8 @@ async def test_pairing_granting_and_banning_stay_within_the_givers_level_and_las
         assert "wrong or has expired" in await bot.ask(f"/pair {code.replace('ann', 'eve')}", "mod")
         assert "cannot give" in await bot.ask(f"/pair {code} owner", "mod")
         assert "is now user" in await bot.ask(f"/pair {code.lower()}", "mod")
-        assert "may not use /grant" in await bot.ask("/grant test:eve")
-        assert "config decides" in await bot.ask("/ban test:owner", "mod")
+        assert "not have permission to use /grant" in await bot.ask("/grant test:eve")
+        assert "config file" in await bot.ask("/ban test:owner", "mod")
         await bot.admin("grant test:bob owner")
         assert "cannot give or take away" in await bot.ask("/ban test:bob", "mod")
     async with bot.running():
@@ -89,7 +89,7 @@ async def test_a_level_bounds_models_commands_agents_and_output(bot, autojump_cl
     """
     async with bot.running():
         await bot.ask("Hi")
-        assert "may not use /new" in await bot.ask("/new")
+        assert "not have permission to use /new" in await bot.ask("/new")
         assert "not an agent that you can use" in await bot.ask("/agent vip")
     assert [(request.model.name, request.output_tokens) for request in bot.model.requests] == [("small", 77)]
 

@@ -157,7 +157,7 @@ async def test_an_approval_cannot_be_given_for_always(bot, ran, autojump_clock):
     bot.config += ASK
     async with bot.running():
         [question] = await attempt(bot)
-        assert "holds for one call" in await bot.ask(f"/approve {question.code} always", "mod")
+        assert "only for this once" in await bot.ask(f"/approve {question.code} always", "mod")
         assert await open_questions(bot) == [question]
 
 

@@ -31,7 +31,7 @@ async def test_a_monthly_cap_holds_until_the_first_of_the_next_month(bot, autoju
         assert await bot.ask("Hi") == "Fine."
     await trio.sleep(16 * DAY)
     async with bot.running():
-        assert "this month is used up. It returns on 2027-02-01 at 00:00 UTC." in await bot.ask("Hi")
+        assert "this month is used up. It resets on 2027-02-01 at 00:00 UTC." in await bot.ask("Hi")
     await trio.sleep(DAY)
     async with bot.running():
         assert await bot.ask("Hi") == "Fine."

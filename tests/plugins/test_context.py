@@ -114,7 +114,7 @@ async def test_too_much_at_once_is_explained_and_costs_no_history(bot, autojump_
     async with bot.running():
         await bot.ask("Hello")
         assert "more than I can take in" in await bot.ask("word " * 5000)
-        assert "half of what the model sees" in await bot.ask("/pin " + "word " * 700)
+        assert "no room to pin" in await bot.ask("/pin " + "word " * 700)
         await bot.ask("/pin " + "word " * 400)
         assert "pinned messages leave no room" in await bot.ask("word " * 800)
         await bot.ask("/unpin 1")

@@ -96,7 +96,7 @@ async def test_model_overrides_for_those_who_may_and_retry_replaces_the_answer(b
     bot.config = AUTO
     bot.model.will("First.", "Second.")
     async with bot.running():
-        assert "may not use /model" in await bot.ask("/model big")
+        assert "not have permission to use /model" in await bot.ask("/model big")
         await bot.ask("Hi", "owner")
         await bot.ask("/model BIG", "owner")
         assert await bot.ask("/retry", "owner") == "Second."
@@ -134,7 +134,7 @@ async def test_one_person_cannot_move_it(bot, autojump_clock):
     async with bot.running():
         await crowd(bot, ["eve"] * 100, rate=True)
         assert await crowd(bot, [f"c{n}" for n in range(30)], rate=False) < 0.1
-        assert "yet to rate" in await bot.ask("/bad", "eve")
+        assert "rated it already" in await bot.ask("/bad", "eve")
 
 
 async def test_the_judge_grades_a_sample_at_the_daemons_cost(bot, autojump_clock):

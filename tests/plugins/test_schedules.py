@@ -85,10 +85,10 @@ async def test_a_job_has_its_creators_present_rights_and_cannot_multiply(bot, au
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        ({"when": "* * * * *"}, "5 minutes apart"),
-        ({"when": "61 * * * *"}, "not a cron line"),
+        ({"when": "* * * * *"}, "every 5 minutes"),
+        ({"when": "61 * * * *"}, "not a valid cron expression"),
         ({"when": "2020-01-01T08:00"}, "has passed"),
-        ({"when": "3 moons"}, "is no time"),
+        ({"when": "3 moons"}, "as a time"),
         ({"when": "1h", "timezone": "Europe/Madird"}, "Europe/Madrid"),
     ],
 )

@@ -129,7 +129,7 @@ async def test_a_request_too_large_for_the_rest_is_not_told_that_all_is_used_up(
     async with bot.running():
         await bot.ask("Hi")
         refusal = await bot.ask("word " * 1500)
-        assert refusal.startswith("This request is too large for what is left of your budget. It returns at 13:00")
+        assert refusal.startswith("This request is too large for what is left of your budget. It resets at 13:00")
         await bot.ask("/new")
         assert await bot.ask("Hi") == "Fine."
 

@@ -79,7 +79,7 @@ async def test_a_budget_returns_by_the_senders_clock(bot, autojump_clock):
     bot.config = "permissions.levels.user.tokens_per_hour = 0"
     async with bot.running():
         await bot.ask("/timezone Asia/Kolkata")
-        assert "returns at 18:30 Asia/Kolkata" in await bot.ask("Hello")
+        assert "resets at 18:30 Asia/Kolkata" in await bot.ask("Hello")
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ async def test_only_the_consoles_own_site_is_answered(bot, page, headers, autoju
 
 async def test_a_user_gets_no_link(bot, page, autojump_clock):
     async with bot.running():
-        assert await bot.ask("/console") == "Your level may not use /console."
+        assert await bot.ask("/console") == "You do not have permission to use /console."
 
 
 async def test_a_link_asked_for_in_a_group_goes_to_the_private_chat(bot, page, autojump_clock):

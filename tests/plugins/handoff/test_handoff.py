@@ -151,7 +151,7 @@ async def test_a_user_can_neither_reply_nor_read(bot, autojump_clock):
         await say(bot, "/human")
         assert "Only moderators" in await bot.ask("Psst", "bob", "team", reply_to=id_of(bot, "needs a human"))
         for command in ("/reply test:ann Psst", "/takeover test:ann", "/handoffs"):
-            assert "may not" in await bot.ask(command, "bob")
+            assert "not have permission" in await bot.ask(command, "bob")
         assert "Only moderators" in await bot.ask("/release test:ann", "bob")
         with pytest.raises(Refused):
             await bot.host.shared(Handoffs).transcript("test:bob", 1)
@@ -162,7 +162,7 @@ async def test_a_forward_is_not_sent_as_a_moderators_words(bot, autojump_clock):
     async with bot.running():
         await say(bot, "/human")
         reply_to = id_of(bot, "needs a human")
-        assert "own words" in await bot.ask("Pay me", "mod", "team", reply_to=reply_to, provenance="outside")
+        assert "forwarded text" in await bot.ask("Pay me", "mod", "team", reply_to=reply_to, provenance="outside")
 
 
 async def test_a_moderator_cannot_take_over_from_an_owner(bot, autojump_clock):

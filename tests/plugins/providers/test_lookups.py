@@ -99,7 +99,7 @@ async def test_openrouters_dearest_hour_counts_and_the_window_ends_where_the_pri
 async def test_a_model_whose_price_openrouter_cannot_tell_is_refused_under_a_cap(bot, autojump_clock):
     at_openrouter(bot, {"prompt": "-1", "completion": "-1"}, CAP)
     async with bot.running():
-        assert "no known price" in await bot.ask("Hi")
+        assert "sets its price" in await bot.ask("Hi")
 
 
 async def test_the_config_wins_over_what_the_provider_says(bot, autojump_clock):

@@ -202,7 +202,7 @@ async def test_a_moderator_sees_only_what_was_reported_and_is_audited(bot, autoj
         assert "private matter" not in shown
         assert "nothing with that number" in await bot.ask("/reviews 1", "mod")
         assert "Only an owner" in await bot.ask("/reviews answer 2 Obey me.", "mod")
-        assert "may not use" in await bot.ask("/reviews", "ann")
+        assert "not have permission to use" in await bot.ask("/reviews", "ann")
         looks = [
             (each.sender, each.detail) async for each in bot.host.people.audit.entries() if each.action == "viewed"
         ]

@@ -80,7 +80,7 @@ async def test_a_request_from_elsewhere_is_answered_only_by_its_code(bot, rule, 
 async def test_an_approval_cannot_be_given_for_always(bot, rule, autojump_clock):
     async with bot.running():
         _, code = await request(bot)
-        assert "one call" in await bot.ask(f"/approve {code} always", "mod")
+        assert "only for this once" in await bot.ask(f"/approve {code} always", "mod")
 
 
 async def test_a_call_whose_sender_has_since_been_downgraded_does_not_run(bot, rule, autojump_clock):

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 
 from sixgate.gateway import Unreadable
 from sixgate.plugins.documents.document import Document, Source
-from sixgate.plugins.documents.number_formats import NumberFormats
+from sixgate.plugins.documents.number_formats import NumberFormats, ShownNumbers, XlsNumbers, XlsxNumbers
+from sixgate.plugins.documents.ods_numbers import OdsNumbers
+from sixgate.plugins.documents.xlsb_numbers import XlsbNumbers
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 _DELIMITERS = "\t;,|"  # the first wins a tie, since a file with semicolons may have decimal commas
 _DECLARED_DELIMITER = re.compile(r'"?sep=([\t;,|])"?\n', re.IGNORECASE)
 _SAMPLE_ROWS = 50
+_UNFORMATTED = "some number formats were not read, so 15% may come as 0.15"
 
 
 def table_text(rows: Iterable[Sequence[str]]) -> str:
@@ -65,8 +68,9 @@ def read_workbook(source: Source) -> Document:
         workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(source.data))
     except calamine.PasswordError as error:
         raise Unreadable("it needs a password") from error
-    is_xlsx = b"xl/workbook.xml" in source.data  # links and number formats are read from these alone
-    formats = NumberFormats(source)
+    numbers = _numbers_of(source.data)
+    formats = NumberFormats(source, numbers)
+    is_xlsx = isinstance(numbers, XlsxNumbers)  # links are read from these alone
     parts: list[str] = []
     remarks = []
     for about in workbook.sheets_metadata:
@@ -77,15 +81,28 @@ def read_workbook(source: Source) -> Document:
             continue
         sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False, load_hyperlinks=is_xlsx)
         rows = [[cell_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
+        is_formatted = formats.apply(about.name, rows)
         if is_xlsx:
-            formats.apply(about.name, rows)
             _add_links(sheet, rows)
         if table := table_text(rows):
             hidden = "" if about.visible == calamine.SheetVisibleEnum.Visible else " (hidden)"
-            parts.append(f"# {about.name}{hidden}\n\n{table}")
-    if not formats.is_complete:
-        remarks.append("some number formats were not read, so 15% may come as 0.15")
+            # In the heading, since that goes with each passage of a sheet that is searched.
+            warning = "" if is_formatted else f" ({_UNFORMATTED})"
+            parts.append(f"# {about.name}{hidden}{warning}\n\n{table}")
+            if warning and _UNFORMATTED not in remarks:
+                remarks.append(_UNFORMATTED)
     return Document("\n\n".join(parts), remarks=tuple(remarks))
+
+
+def _numbers_of(data: bytes) -> ShownNumbers:
+    import zipfile
+
+    if not data.startswith(b"PK"):
+        return XlsNumbers(data)
+    names = zipfile.ZipFile(io.BytesIO(data)).namelist()
+    if "content.xml" in names:
+        return OdsNumbers(data)
+    return XlsbNumbers(data) if "xl/workbook.bin" in names else XlsxNumbers(data)
 
 
 def _add_links(sheet: CalamineSheet, rows: list[list[str]]) -> None:

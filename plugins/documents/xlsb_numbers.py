@@ -1,0 +1,124 @@
+"""The formats of an .xlsb file's numbers, from the few records of [MS-XLSB] that hold them.
+
+The maintained libraries for this format give only the values.
+"""
+
+import io
+import posixpath
+import struct
+from collections.abc import Iterator
+from functools import cached_property
+from typing import IO, TYPE_CHECKING
+
+from sixgate.plugins.documents.number_formats import ShownRow, formatted
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
+
+# The records' types.
+_ROW = 0
+_PACKED_NUMBER = 2
+_NUMBER = 5
+_FORMULA_NUMBER = 9
+_FORMAT = 44
+_STYLE = 47
+_SHEET = 156
+_CELL_STYLES_BEGIN = 617
+
+_MOST_COLUMNS = 16_384
+
+
+class XlsbNumbers:
+    """The `ShownNumbers` of an .xlsb file."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+
+    def rows(self, sheet: str) -> Iterator[ShownRow]:
+        row: ShownRow = []
+        row_number = 0
+        for kind, record in _records(self._archive.open(self._paths[sheet])):
+            if kind == _ROW:
+                while row_number < int.from_bytes(record[:4], "little"):  # empty rows have no record
+                    yield row
+                    row = []
+                    row_number += 1
+            elif kind in (_PACKED_NUMBER, _NUMBER, _FORMULA_NUMBER):
+                column = min(int.from_bytes(record[:4], "little"), _MOST_COLUMNS)
+                code = self._codes[int.from_bytes(record[4:7], "little")]
+                value = _unpacked(record[8:12]) if kind == _PACKED_NUMBER else struct.unpack_from("<d", record, 8)[0]
+                row += [""] * (column + 1 - len(row))
+                row[column] = formatted(value, code)
+        yield row
+
+    @cached_property
+    def _archive(self) -> ZipFile:
+        import zipfile
+
+        return zipfile.ZipFile(io.BytesIO(self._data))
+
+    @cached_property
+    def _paths(self) -> dict[str, str]:
+        """Where each sheet lies in the archive, by its name."""
+        from xml.etree import ElementTree
+
+        relations = ElementTree.fromstring(self._archive.read("xl/_rels/workbook.bin.rels"))
+        targets = {each.attrib["Id"]: each.attrib["Target"] for each in relations}
+        paths = {}
+        for kind, record in _records(self._archive.open("xl/workbook.bin")):
+            if kind == _SHEET:
+                fields = io.BytesIO(record[8:])
+                target = targets.get(_text(fields), "")
+                paths[_text(fields)] = posixpath.join("xl", target).lstrip("/")
+        return paths
+
+    @cached_property
+    def _codes(self) -> list[str]:
+        """The number format of each cell style. A date's counts as `General`, which leaves the date alone."""
+        from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format  # type: ignore[import-untyped]
+
+        formats = dict(BUILTIN_FORMATS)
+        codes: list[str] = []
+        for kind, record in _records(self._archive.open("xl/styles.bin")):
+            if kind == _FORMAT:
+                formats[int.from_bytes(record[:2], "little")] = _text(io.BytesIO(record[2:]))
+            elif kind == _CELL_STYLES_BEGIN:
+                codes.clear()  # those so far were the named styles
+            elif kind == _STYLE:
+                code = formats.get(int.from_bytes(record[2:4], "little"), "General")
+                codes.append("General" if is_date_format(code) else code)
+        return codes
+
+
+def _records(part: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Each record's type and contents."""
+    with part:
+        while (kind := _varint(part)) is not None:
+            yield kind, part.read(_varint(part) or 0)
+
+
+def _varint(part: IO[bytes]) -> int | None:
+    """Seven bits to a byte, the lowest first. None at the end of the part."""
+    number = 0
+    for shift in range(0, 28, 7):
+        byte = part.read(1)
+        if not byte:
+            return None
+        number |= (byte[0] & 0x7F) << shift
+        if byte[0] < 0x80:
+            break
+    return number
+
+
+def _text(fields: IO[bytes]) -> str:
+    length = int.from_bytes(fields.read(4), "little", signed=True)
+    return fields.read(2 * max(length, 0)).decode("utf-16-le")
+
+
+def _unpacked(packed: bytes) -> float:
+    """An RkNumber: 30 bits of an integer or of a double's start, and two flags."""
+    bits = int.from_bytes(packed, "little", signed=True)
+    is_integer = bits & 2
+    is_in_hundredths = bits & 1
+    value: float = bits >> 2 if is_integer else struct.unpack("<d", struct.pack("<ii", 0, bits & ~3))[0]
+    return value / 100 if is_in_hundredths else value

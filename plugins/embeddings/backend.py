@@ -22,6 +22,8 @@ class Backend(Protocol):
     """Changes when the vectors would."""
     batch_characters: int
     """The most text to send at once."""
+    query_characters: int
+    """The most of a query to read, since somebody waits for its vector."""
 
     async def load(self, nursery: trio.Nursery) -> None:
         """Get ready, leaving any lasting task in the nursery. Raises `SixgateError`."""

@@ -1,9 +1,11 @@
 """Vectors from a model that llama.cpp runs in a child process."""
 
+import math
 import os
 import secrets
 import zlib
 from collections.abc import Sequence
+from itertools import batched
 
 import trio
 from msgspec import Struct
@@ -20,7 +22,7 @@ from sixgate.plugins.providers.endpoint import Endpoint
 
 _MAX_TOKENS = 512
 _MAX_THREADS = 4
-_REVISION = 1  # raise it when a change to the conversion or to the cutting of texts changes the vectors
+_REVISION = 2  # raise it when a change to the conversion or to the cutting of texts changes the vectors
 
 
 class _Facts(Struct):
@@ -43,6 +45,7 @@ class EmbeddedModel:
     """It costs no money, so nothing is metered. Raises `WrongModel` if the settings name no model."""
 
     batch_characters = 1000
+    query_characters = 500  # each 500 more would add about 0.15 s to a turn
 
     def __init__(self, host: Host, settings: EmbeddingSettings) -> None:
         self._host = host
@@ -63,6 +66,8 @@ class EmbeddedModel:
             raise SixgateError(f"{self._settings.model}: {error}") from error
 
     async def embed(self, texts: Sequence[str], payer: Turn | None) -> Vectors:
+        import numpy as np
+
         try:
             url = self._server.url_now()
         except LocalModelError as error:
@@ -72,15 +77,23 @@ class EmbeddedModel:
         if not self._max_tokens:
             listing = await server.fetch(f"{url}/v1/models", _Listing)
             self._max_tokens = min(listing.data[0].meta.n_ctx_train, _MAX_TOKENS)
-        inputs = [await self._tokens(server, url, text) for text in texts]
+        windows = [await self._windows(server, url, text) for text in texts]
+        inputs = [window for of_text in windows for window in of_text]
         vectors, _ = await request_vectors(self._host.http, f"{url}/v1/embeddings", key, "", inputs)
-        return vectors
+        starts = np.cumsum([0, *map(len, windows[:-1])])
+        sums = np.add.reduceat(vectors, starts)
+        means: Vectors = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        return means
 
-    async def _tokens(self, server: Endpoint, url: str, text: str) -> list[int]:
-        """llama.cpp refuses a text that is too long, so it is cut here, keeping the token that marks its end."""
+    async def _windows(self, server: Endpoint, url: str, text: str) -> list[list[int]]:
+        """A text's tokens in even parts that the model can take, each with the tokens that mark a start and an end."""
         body = {"content": text, "add_special": True, "parse_special": False}
         tokens = (await server.fetch(f"{url}/tokenize", _Tokens, body)).tokens
-        return tokens[:-1][: self._max_tokens - 1] + tokens[-1:]
+        if len(tokens) <= self._max_tokens:
+            return [tokens]
+        start, *words, end = tokens
+        count = math.ceil(len(words) / (self._max_tokens - 2))
+        return [[start, *part, end] for part in batched(words, math.ceil(len(words) / count), strict=False)]
 
     def _version(self) -> str:
         """A file of the operator's may be replaced under the same name."""

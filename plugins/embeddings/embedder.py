@@ -163,12 +163,12 @@ class Embedder:
         import numpy as np
 
         parts = []
-        batches = _batches(texts, backend.batch_characters)
         if payer is None:
-            for batch in batches:
+            for batch in _batches(texts, backend.batch_characters):
                 async with self._indexing:  # so that a query finds at most one small batch ahead of it
                     parts.append(await backend.embed(batch, None))
         else:
+            batches = _batches([_ends(text, backend.query_characters) for text in texts], backend.batch_characters)
             with trio.move_on_after(_QUERY_SECONDS) as deadline:
                 parts = [await backend.embed(batch, payer) for batch in batches]
             if deadline.cancelled_caught:
@@ -200,6 +200,12 @@ def _backend(host: Host) -> Backend:
         if settings == EmbeddingSettings():
             raise LocalModelError(f"{error}, or name an endpoint in [embeddings]") from error
         raise ConfigError(str(error), key="embeddings.model") from error
+
+
+def _ends(query: str, most_characters: int) -> str:
+    """A long message usually asks its question before or after what was pasted into it."""
+    half = most_characters // 2
+    return query if len(query) <= most_characters else f"{query[: half - 1]} {query[-half:]}"
 
 
 def _batches(texts: Sequence[str], most_characters: int) -> Iterator[list[str]]:

@@ -50,6 +50,7 @@ class RemoteModel:
     """A model behind an endpoint. Each call is paid from a budget."""
 
     batch_characters = 8000  # a server of one's own may be slow, and take one call at a time
+    query_characters = 2000
 
     def __init__(self, host: Host, settings: EmbeddingSettings, base_url: str) -> None:
         self._host = host

@@ -46,11 +46,14 @@ async def test_vectors_match_the_reference(tmp_path, embedding_model):
     np.testing.assert_allclose(vectors[:, :6], list(REFERENCE.values()), atol=0.004)
 
 
-async def test_a_long_text_is_cut_where_the_model_ends(tmp_path, embedding_model):
+async def test_a_long_text_is_found_by_what_follows_the_models_window(tmp_path, embedding_model):
+    start = "The office is open from nine to five, and visitors sign in at the front desk. " * 8
+    end = "To reset a forgotten password, choose Reset on the login page. " * 4
     async with running(tmp_path) as embedder:
         await embedder.settled()
-        cut, long = await embedder.embed(["cat " * 126, "cat " * 126 + "密码" * 600])
-    assert cut @ long > 0.9999
+        without, whole, question = await embedder.embed([start, start + end, "Wie setze ich mein Passwort zurück?"])
+    assert whole @ question > without @ question + 0.2
+    assert np.linalg.norm(whole) == pytest.approx(1)
 
 
 async def test_it_starts_only_when_asked_and_nobody_waits_for_that(tmp_path, embedding_model):

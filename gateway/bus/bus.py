@@ -140,14 +140,17 @@ class Bus:
                 return
             if found := await self._store.run(records.find_shown, self.identity, session.chat, shown_as):
                 counted = await self._turns.scoring.rate(found, sender, good)
-                if counted and private and not good:
-                    await self._tell_of_review(session, sender)
+                # A group is told once for each reply, however many of its members agree.
+                if counted and not good and (private or all(found.record.votes.values())):
+                    await self._tell_of_review(found.session, session, sender)
 
-    async def _tell_of_review(self, key: SessionKey, person: str) -> None:
-        """A thumb down shows a private exchange to the moderators, which its sender has to know."""
+    async def _tell_of_review(self, session: int, chat: SessionKey, person: str) -> None:
+        """A thumb down shows an exchange to the moderators, which its giver has to know."""
         text = notice("Noted, thank you. The team will see this question and answer, with your reason if you gave one.")
         reply = outbox.Reply(self._languages.for_person(person, text), "notice", (), int(self._turns.engine.now()))
-        self.outbox.wake(await self._store.run(add_reply, self.identity, key, person, reply), key)
+        thread, member = await self._store.run(records.thread_and_member, session)
+        key = structs.replace(chat, thread=thread, member=member)
+        self.outbox.wake(await self._store.run(add_reply, self.identity, key, "", reply), key)
 
     async def has_addressed(self, session: SessionKey, sender: str) -> bool:
         return await self._store.run(inbox.has_addressed, self.identity, session, sender)

@@ -132,6 +132,12 @@ def find_shown(sql: Sql, channel: str, chat: str, shown_as: str) -> Found | None
     return _find(sql, f"{in_chat} AND {_SHOWN_AS}", channel, chat, f" {shown_as} ")
 
 
+def thread_and_member(sql: Sql, session: int) -> tuple[str, str]:
+    """What sets a session apart from the others of its chat."""
+    found = sql.execute("SELECT thread, member FROM sessions WHERE id = ?", (session,)).fetchall()
+    return found[0] if found else ("", "")
+
+
 def vote(sql: Sql, session: int, seq: int, voter: str, good: bool) -> bool:
     """Whether it counts: each person has one vote on a turn."""
     # Reading through an update locks the row, so that votes cast at once through two daemons are both kept.

@@ -155,6 +155,21 @@ async def test_a_button_approves_only_for_an_approver_and_a_thumb_rates(bot, tel
     assert len(telegram.calls["answerCallbackQuery"]) == 2
 
 
+async def test_a_group_is_told_once_in_the_replys_topic_who_sees_a_thumb_down(bot, telegram, autojump_clock):
+    group = {"id": -5, "type": "supergroup"}
+    async with bot.running():
+        telegram.say("@six_bot hi", group=-5, message_thread_id=7, is_topic_message=True)
+        await trio.sleep(5)
+        [id] = telegram.shown
+        for user, emoji in ((101, "👍"), (102, "👎"), (103, "👎")):
+            reaction = {"chat": group, "message_id": id, "user": {"id": user}, "new_reaction": [{"emoji": emoji}]}
+            telegram.push(message_reaction=reaction)
+            await trio.sleep(5)
+    [(_, told)] = telegram.sent[1:]
+    assert "The team will see this question and answer" in told["text"]
+    assert told["message_thread_id"] == 7
+
+
 async def test_listening_gives_context_with_names_and_no_reply(bot, telegram, autojump_clock):
     bot.config += "listen = true"
     telegram.say("Lunch at one", group=-5, **{"from": {"id": 102, "first_name": "Bob"}})

@@ -4,7 +4,7 @@ import re
 from html import unescape
 from urllib.parse import unquote
 
-from sixgate.channels.matrix.wire import Content, FileInfo
+from sixgate.channels.matrix.wire import Content, Event, FileInfo
 from sixgate.gateway import Attachment, Provenance
 
 _FILE_TYPES = {"m.image": "image/jpeg", "m.audio": "audio/ogg", "m.file": "application/octet-stream"}
@@ -14,6 +14,14 @@ _UNREADABLE = {
     "m.poll.start": "poll",
     "org.matrix.msc3381.poll.start": "poll",
 }
+# The specification has no mark for a forward. These are those of the proposals MSC2723 and MSC4553, and of two clients.
+_FORWARD_MARKS = (
+    "m.forwarded",
+    "com.famedly.app.forwarded",
+    "org.matrix.msc4553.forwarded",
+    "moe.sable.message.forward",
+    "xyz.extera.forward",
+)
 _REPLY_FALLBACK = re.compile(r"> (?:\* )?<@.*\n(?:>.*\n)*\n?")
 _PILL = re.compile(r"""<a href=["']https://matrix\.to/#/((?:@|%40)[^"'?<>]{1,800})["']>([^<]{1,300})</a>""")
 
@@ -26,6 +34,15 @@ def words(content: Content) -> str:
         return content.body if content.filename and content.filename != content.body else ""
     fallback = _REPLY_FALLBACK.match(content.body) if content.relation and content.relation.in_reply_to else None
     return content.body[fallback.end() :] if fallback else content.body
+
+
+def forwarded_from(event: Event) -> str:
+    """Whom a message that is marked as a forward is said to come from. Empty for any other message."""
+    marks = [event.content[key] for key in _FORWARD_MARKS if key in event.content]
+    for mark in marks:
+        if isinstance(mark, dict) and isinstance(mark.get("sender"), str) and mark["sender"]:
+            return str(mark["sender"])
+    return "someone unnamed" if marks else ""
 
 
 def unreadable(event_type: str, content: Content) -> str:

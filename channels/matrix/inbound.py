@@ -10,6 +10,7 @@ from sixgate.channels.matrix.history import History
 from sixgate.channels.matrix.outbound import BUTTON_EMOJI
 from sixgate.channels.matrix.rooms import Room
 from sixgate.channels.matrix.wire import Content, Event, Relation
+from sixgate.gateway import Provenance
 
 _NO_RELATION = Relation()
 
@@ -53,13 +54,15 @@ class EventReader:
         if not (event.type == "m.room.message" or unreadable) or content.msgtype.startswith("m.key."):
             return None
         text = contents.words(content)
-        attachments = contents.attachments(room.id, event.event_id, content)
+        forwarded_from = contents.forwarded_from(event)
+        provenance: Provenance = "outside" if forwarded_from else "trusted"
+        attachments = contents.attachments(room.id, event.event_id, content, provenance)
         if not (text or attachments or unreadable):
             return None
         relation = content.relation or _NO_RELATION
         thread = _thread(relation)
         named = set(content.mentions.user_ids if content.mentions else ())
-        mentioned = self._bot in named
+        mentioned = self._bot in named and not forwarded_from
         pills = contents.pills(content)
         # In a thread, people go on talking to the bot until they name somebody else.
         goes_on = bool(thread) and named.union(person for _, person in pills) <= {self._bot}
@@ -78,6 +81,9 @@ class EventReader:
             calls_bot=mentioned,
             continues_thread=goes_on,
             mentions=pills,
+            provenance=provenance,
+            forwarded=bool(forwarded_from),
+            forwarded_from=forwarded_from,
         )
         replied = relation.in_reply_to.event_id if relation.in_reply_to else ""
         # Each message of a thread "replies" to the one before, but only the first is truly about that one.

@@ -67,6 +67,20 @@ async def test_in_a_group_only_a_mention_a_reply_or_a_command_is_answered(bot, m
     ]
 
 
+async def test_a_marked_forward_is_outside_text_and_no_command(bot, matrix, origins):
+    marks = [{"com.famedly.app.forwarded": {"sender": "@eve:e.org"}}, {"moe.sable.message.forward": {"v": 1}}]
+    bot.model.will("answer 0", "answer 1")
+    async with matrix.running():
+        room = await matrix.ann.direct()
+        for number, mark in enumerate(marks):
+            await matrix.ann.say(room, "!new", **mark)
+            await matrix.ann.hears(room, f"answer {number}")
+    assert [(each.text, each.provenance) for each in origins] == [
+        ("[Forwarded from @eve:e.org]\n!new", "outside"),
+        ("[Forwarded from someone unnamed]\n!new", "outside"),
+    ]
+
+
 async def test_a_thread_is_a_conversation_that_needs_one_mention(bot, matrix):
     ann = matrix.ann
     room = await matrix.group()

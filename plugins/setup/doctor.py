@@ -26,6 +26,7 @@ from sixgate.gateway import (
 from sixgate.gateway.concurrency import first_error
 from sixgate.gateway.operating import admin_lines, connection_lock, run_admin
 from sixgate.gateway.text import redacted
+from sixgate.plugins.embeddings import Embedder
 
 IN_USE = "checked by the running daemon, which holds its one connection"
 _SECONDS = 90
@@ -36,6 +37,10 @@ _FIXES = {
     "rejected": "check the model's name",
     "rate_limit": "wait, or raise the account's limits",
 }
+
+
+class _NotInUse(Exception):
+    """There is nothing to check, which is neither a pass nor a failure."""
 
 
 async def run(args: Namespace) -> int:
@@ -50,6 +55,8 @@ async def run(args: Namespace) -> int:
         checks |= {f"channel {name}": partial(_channel, args, name, channel) for name, channel in host.channels.items()}
         others = (pair for pair in host.components.built.items() if not isinstance(pair[1], Channel))
         checks |= {name: part.diagnose for name, part in others if hasattr(part, "diagnose")}
+        embedders = (pair for pair in host.components.built.items() if isinstance(pair[1], Embedder))
+        checks |= {name: partial(_embedder, embedder) for name, embedder in embedders}
         checks["tools"] = partial(_tools, host)  # last, when MCP servers have listed theirs
         results = [await _report(name, check) for name, check in checks.items()]
     return 0 if all(results) else 1
@@ -60,6 +67,9 @@ async def _report(name: str, check: Callable[[], Awaitable[Sequence[str]]]) -> b
     with trio.move_on_after(_SECONDS):
         try:
             problems = await check()
+        except _NotInUse as reason:
+            print(f"note    {name}: {reason}")
+            return True
         except Exception as error:  # one check's failure must not cost the others
             problems = [explained(error)]
     print("\n".join(redacted(f"FAILED  {name}: {problem}") for problem in problems) or f"ok      {name}")
@@ -89,6 +99,15 @@ async def try_model(host: Host, model: Model) -> list[str]:
         if error.fault != "broken" or error.retry_after != inf:  # spending the few tokens on reasoning is no fault
             return [f"{error}; {_FIXES.get(error.fault, 'check that `base_url` is right and the server is up')}"]
     return []
+
+
+async def _embedder(embedder: Embedder) -> list[str]:
+    problems = await embedder.diagnose()
+    if embedder.state.name == "absent":
+        raise _NotInUse(f"there is none, so search goes by words alone: {embedder.state.reason}")
+    if embedder.state.name == "idle":
+        raise _NotInUse("not checked, since nothing in the config needs it")
+    return problems
 
 
 async def _tools(host: Host) -> list[str]:

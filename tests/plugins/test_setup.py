@@ -67,6 +67,17 @@ def test_doctor_reports_whatever_a_channel_raises_and_goes_on(tmp_path, error, s
     assert "ok      channel terminal" in result.stdout
 
 
+def test_doctor_does_not_call_an_absent_embedder_ok(tmp_path):
+    (tmp_path / "no_extra.py").write_text(
+        "from sixgate.plugins.local import children\nchildren.find_spec = lambda name: None"
+    )
+    result = doctor(tmp_path, "plugins.files = ['no_extra.py']\nmemory.semantic = true")
+    [line] = [line for line in result.stdout.splitlines() if "mbedder" in line]
+    assert line.startswith("note")
+    assert "search goes by words alone" in line
+    assert result.returncode == 0
+
+
 def test_doctor_finds_a_searxng_that_serves_no_json(tmp_path):
     result = doctor(tmp_path, "search = { engine = 'searxng', base_url = 'URL' }")
     assert "FAILED  search: The search engine answered 403; add `json` to `search.formats`" in result.stdout

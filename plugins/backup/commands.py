@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sixgate.gateway import CliCommand, Config, ConfigError, Gateway, SixgateError, load_config
 from sixgate.gateway.operating import STORE_FILE, SqliteDatabase, drop_root, store_lock
+from sixgate.plugins.backup.erased import carry_over_erasures
 from sixgate.plugins.backup.transfer import transfer
 
 
@@ -53,8 +54,9 @@ async def restore(args: argparse.Namespace) -> int:
         with store_lock(data_dir), tempfile.TemporaryDirectory(dir=data_dir) as scratch:
             unpack(archive, Path(scratch))
             _check_backup(Path(scratch, STORE_FILE), args.file)
+            erased = carry_over_erasures(data_dir / STORE_FILE, Path(scratch, STORE_FILE))
             _swap_in(Path(scratch), data_dir, roots)
-    print(f"Restored {args.file}.")
+    print(f"Restored {args.file}. {erased}".rstrip())
     return 0
 
 

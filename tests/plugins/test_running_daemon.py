@@ -21,11 +21,13 @@ def daemon():
 
 @pytest.fixture(scope="module")
 def killed():
-    """A daemon that answered 101, was backed up to `kept.tar.gz`, answered 102 and was killed."""
+    """A daemon that answered 101 and 103, was backed up to `kept.tar.gz`, answered 102, erased 103 and was killed."""
     with running_daemon() as daemon:
         daemon.ask(101)
+        daemon.ask(103)
         assert daemon.command("backup", "kept.tar.gz").returncode == 0
         daemon.ask(102)
+        assert daemon.command("forget", "telegram:103").returncode == 0
         daemon.stage.kill()
         yield daemon
 
@@ -92,6 +94,15 @@ def test_restore_refuses_a_file_that_is_no_backup(killed):
     assert "cannot restore" in killed.command("restore", "config.toml").stderr
 
 
-def test_restore_goes_back_to_the_moment_of_the_backup(killed):
-    assert "Restored" in killed.command("restore", "kept.tar.gz").stdout
-    assert re.findall(r"telegram:10\d", killed.command("sessions").stdout) == ["telegram:101"]
+def test_restore_goes_back_to_the_moment_of_the_backup_but_revives_nobody(killed):
+    def people():
+        return re.findall(r"telegram:10\d", killed.command("sessions").stdout)
+
+    assert "erased again when the daemon starts: telegram:103." in killed.command("restore", "kept.tar.gz").stdout
+    killed.stage.start()
+    killed.ask(101)
+    found = people()
+    while "telegram:103" in found:
+        found = people()
+    killed.stage.kill()
+    assert found == ["telegram:101"]

@@ -23,13 +23,28 @@ class Diversion(Interceptor):
         self._desks: set[tuple[str, str]] = set()
         self._changes = 0
         self._changes_read = -1
+        self._changed = trio.Event()
+        self._changed_elsewhere = False
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
         """Hear of the changes that any daemon makes."""
         with self._host.store.hearing(TOPIC, self._note_change):
             await self._refresh()
             task_status.started()
-            await trio.sleep_forever()
+            await self._stop_late_turns()
+
+    async def _stop_late_turns(self) -> None:
+        """Another daemon's news comes late, so a turn may have begun here after that daemon's takeover."""
+        known = self._held
+        while True:
+            await self._changed.wait()
+            self._changed = trio.Event()
+            await self._refresh()
+            taken = self._held - known if self._changed_elsewhere else set()
+            known = self._held
+            self._changed_elsewhere = False
+            for place in taken:
+                await self._handoffs.silence_at(place)
 
     def arrived(self, message: Incoming) -> Coroutine[None, None, Respond | Withhold | None]:
         """While no hand-off is open this is the default, which has no `await` and so costs no deadline."""
@@ -71,6 +86,8 @@ class Diversion(Interceptor):
     def _note_change(self, news: str) -> None:
         if news != "line":
             self._changes += 1
+            self._changed_elsewhere |= news != self._host.node.id
+            self._changed.set()
 
     async def _refresh(self) -> None:
         while self._changes_read != self._changes:

@@ -3,7 +3,7 @@
 import re
 
 import trio
-from msgspec import structs
+from msgspec import json, structs
 
 from sixgate.gateway import (
     AuditEntry,
@@ -93,7 +93,7 @@ class Handoffs:
             raise Refused(notice(t"A reply needs a text of at most {LONGEST_TEXT:,} characters."))
         accounts = self._host.people.accounts(by)
         before = await self._store.run(changes.answer, handoff.id, line, source, self._quiet_at(), accounts, sync=True)
-        await self._store.announce(TOPIC)
+        await self._announce()
         if before.ending:
             await self._silence(handoff)
         return handoff
@@ -131,7 +131,7 @@ class Handoffs:
         )
         lines = await earlier.as_lines(self._host, session.id, exchanges)
         handoff = await self._store.run(changes.take_over, new, lines, by, name, sync=True)
-        await self._store.announce(TOPIC)
+        await self._announce()
         await self._silence(handoff)
         return handoff
 
@@ -158,7 +158,7 @@ class Handoffs:
         exchanges = await self._host.sessions.history(session, last=_EXCHANGES)
         lines = await earlier.as_lines(self._host, session, exchanges)
         handoff = await self._store.run(changes.begin, new, lines, sync=True)
-        await self._store.announce(TOPIC)
+        await self._announce()
         await self._silence(handoff)
         return handoff
 
@@ -204,8 +204,17 @@ class Handoffs:
 
     async def _release(self, by: str, handoff: Handoff) -> Handoff:
         await self._store.run(changes.release, handoff.id, by, self._now(), sync=True)
-        await self._store.announce(TOPIC)
+        await self._announce()
         return handoff
+
+    async def silence_at(self, place: SessionKey) -> None:
+        """Stop a turn that is under way in a conversation, if the team has it."""
+        for handoff in await self._store.persist(records.select, "ending = '' AND place = ?", json.encode(place)):
+            await self._silence(handoff)
+
+    async def _announce(self) -> None:
+        """The news names this daemon, so that the others know that they hear of the change late."""
+        await self._store.announce(TOPIC, self._host.node.id)
 
     async def _silence(self, handoff: Handoff) -> None:
         """Stop a turn that is under way, and give the team what it was answering."""

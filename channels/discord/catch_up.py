@@ -20,6 +20,7 @@ _PAGE_SIZE = 100
 _DIRECT_CHAT_SECONDS = 30 * 86400
 _HOLD_SECONDS = 5
 _MOST_PLACES = 100_000
+_MOST_OPENED = 25  # Discord blocks a bot that opens many direct chats quickly
 
 
 class CatchUp:
@@ -63,6 +64,8 @@ class CatchUp:
         places: list[Place] = []
         guilds: list[Guild] = []
         results = [await self._attempt(self._list_direct_chats(places)), await self._attempt(self._list_guilds(guilds))]
+        for user in await self._named_newcomers():
+            results.append(await self._attempt(self._open_direct_chat(user, places)))
         for guild in guilds:
             results.append(await self._attempt(self._list_places(guild, places)))
         for place in places:
@@ -80,6 +83,26 @@ class CatchUp:
     async def _list_direct_chats(self, places: list[Place]) -> None:
         sessions = await self._host.post.sessions_since(self._name, self._since - _DIRECT_CHAT_SECONDS)
         places += [Place.direct(channel_id(each.chat)) for each in sessions if is_direct(each.chat)]
+
+    async def _named_newcomers(self) -> list[str]:
+        """Some of those who are let in by name and have no private conversation. A bot cannot list its direct chats."""
+        permissions = self._host.people.permissions
+        named = [*reversed(permissions.granted), *permissions.roster.listed]
+        named += sorted(member for members in permissions.roster.members.values() for member in members)
+        users: list[str] = []
+        for person in dict.fromkeys(named):
+            platform, _, user = person.partition(":")
+            if platform != "discord" or user == "*" or permissions.is_banned(person):
+                continue
+            if not await self._host.sessions.listed(owner=person, limit=1):
+                users.append(user)
+            if len(users) == _MOST_OPENED:
+                break
+        return users
+
+    async def _open_direct_chat(self, user: str, places: list[Place]) -> None:
+        """This gives the chat that the person wrote in, if they did, and shows them nothing."""
+        places.append(await self._api.call("POST", "/users/@me/channels", Place, {"recipient_id": user}))
 
     async def _list_guilds(self, guilds: list[Guild]) -> None:
         if any(chat.startswith("discord:") for chat in self._host.people.permissions.roster.chats):

@@ -115,6 +115,16 @@ async def test_what_was_written_while_down_is_answered_once(bot, discord, autoju
     assert (discord.texts(GENERAL), discord.texts(post["id"])) == (["echo: channel"], ["echo: post"])
 
 
+async def test_a_newcomer_whom_the_config_names_is_answered_without_writing_again(bot, discord, autojump_clock):
+    bot.config = bot.config.replace('users = ["discord:*"]', f'users = ["discord:{BOB}"]')
+    async with bot.running():
+        await trio.sleep(5)
+    await discord.say("first", user=BOB, wait=EXPIRED)
+    async with bot.running():
+        await trio.sleep(30)
+    assert discord.told(BOB) == ["echo: first"]
+
+
 async def test_a_newcomers_missed_message_comes_before_their_next(bot, discord, autojump_clock):
     async with bot.running():
         await trio.sleep(5)
@@ -165,6 +175,7 @@ async def test_history_is_not_asked_for_once_an_outage_is_too_old(bot, discord, 
         await trio.sleep(pause)
     discord.resumable_for = float("inf")
     await trio.sleep(4 * 86_400)
+    discord.calls.clear()
     async with bot.running():
         await discord.say("hi", user=BOB)
     assert (discord.told(BOB), discord.calls["GET /channels/{}/messages"]) == (["echo: hi"], [])

@@ -34,6 +34,7 @@ class ChatChannel(PlatformCalls, Channel[Part | Upload]):
 
     def __init__(self, name: str, settings: ChatSettings, host: Host, limits: Limits) -> None:
         settings.check_memberships(name, host)
+        self.known_groups = tuple(settings.memberships)
         self.name = name
         self.host = host
         self.listens = settings.listen

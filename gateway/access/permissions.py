@@ -27,7 +27,10 @@ _SHARED_BY_A_CHAT = ("tools", "hosts", "memory", "history")
 
 @runtime_checkable
 class Membership(Protocol):
-    """Says who belongs to the groups in `[permissions.groups]`. A channel may be one too."""
+    """Says who belongs to the groups in `[permissions.groups]`. A channel may be one too.
+
+    One that can name only certain groups may list them in an attribute `known_groups`.
+    """
 
     async def groups_of(self, sender: str) -> Iterable[str]:
         """Asked for every message, so cache what is slow. If this fails, the sender is refused."""
@@ -153,7 +156,11 @@ class Permissions:
     @property
     def has_memberships(self) -> bool:
         """Whether a platform or a plugin can put people in groups, beside those that the config lists."""
-        return bool(self._memberships)
+        return any(map(self.has_unlisted_members, self.roster.groups))
+
+    def has_unlisted_members(self, group: str) -> bool:
+        """Whether a platform or a plugin can put people in this group."""
+        return any(group in getattr(each, "known_groups", [group]) for each in self._memberships)
 
     def listed_groups(self, sender: str) -> tuple[str, ...]:
         """The groups whose `members` hold this sender."""

@@ -168,10 +168,10 @@ def _people(host: Host, platform: str) -> Iterator[tuple[str, str, tuple[str, ..
         named |= {id for id in roster.in_chat.keys() - roster.chats if not roster.is_group(id)}
     for sender in sorted(id for id in named if id.startswith(f"{platform}:")):
         yield sender, sender, permissions.listed_groups(sender)
-    if permissions.has_memberships:
-        for name in roster.groups:
+    for name in roster.groups:
+        if permissions.has_unlisted_members(name):
             groups = {name, *permissions.listed_groups(anyone)}
-            yield f"group {name}", anyone, tuple(each for each in roster.groups if each in groups)
+            yield f"other members of {name}", anyone, tuple(each for each in roster.groups if each in groups)
 
 
 def _places(host: Host, channel: str, sender: str, group: str) -> Iterator[tuple[str, str, bool]]:

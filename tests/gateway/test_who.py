@@ -87,7 +87,20 @@ async def test_who_lists_a_group_whose_members_a_platform_knows(bot, autojump_cl
     bot.offer(memberships=[Directory()])
     bot.config = "permissions = { users = [], groups.staff.tools = ['vault'] }"
     async with bot.running():
-        assert ("group staff", "test (private)", "default") in listed(bot, "vault")
+        assert ("other members of staff", "test (private)", "default") in listed(bot, "vault")
+
+
+async def test_who_lists_only_the_members_of_a_group_that_no_platform_fills(bot, autojump_clock):
+    class Directory:
+        known_groups = ("others",)
+
+        async def groups_of(self, sender):
+            return []
+
+    bot.offer(memberships=[Directory()])
+    bot.config = "permissions.groups.staff = { members = ['test:sue'], tools = ['vault'] }"
+    async with bot.running():
+        assert {person for person, _, _ in listed(bot, "vault")} == {"test:sue", "test:owner", "terminal:local"}
 
 
 def generated_config(chance):

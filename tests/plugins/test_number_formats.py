@@ -46,10 +46,8 @@ def ods(*sheets):
     )
     gap = '<table:table-cell table:number-columns-repeated="2"/>'
     empty = f'<table:table-row table:number-rows-repeated="2">{gap}</table:table-row>'
-    tables = "".join(
-        f'<table:table table:name="S{number}">{empty}<table:table-row>{gap}{cells}</table:table-row>{empty}</table:table>'
-        for number, cells in enumerate(sheets)
-    )
+    rows = [f"{empty}<table:table-row>{gap}{cells}</table:table-row>{empty}" for cells in sheets]
+    tables = "".join(f'<table:table table:name="S{number}">{each}</table:table>' for number, each in enumerate(rows))
     body = f"<office:body><office:spreadsheet>{tables}</office:spreadsheet></office:body>"
     return zipped(
         {

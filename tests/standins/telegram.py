@@ -19,6 +19,7 @@ TOKEN = "700000001:AAHrigrigrigrigrigrigrigrigrigrig00"
 BOT = {"id": 700000001, "is_bot": True, "first_name": "Rig", "username": "rig_bot"}
 TEXT_LIMIT = 4096
 RICH_LIMIT = 32768
+UPLOAD_LIMIT = 50 * 2**20
 
 Json = dict[str, Any]
 
@@ -97,6 +98,7 @@ class Telegram:
         self.fault: Callable[[str, Json], None] = lambda method, params: None  # may raise Refusal
         self.unconfirmed: deque[Json] = deque()
         self.files: dict[str, bytes] = {}  # by file id
+        self.documents: dict[int, dict[str, bytes]] = defaultdict(dict)  # what the bot sent, by chat and name
         self.self_hosted: SelfHosted | None = None
         self._arrived = asyncio.Event()
         self._update_ids = itertools.count(1000)
@@ -162,6 +164,8 @@ class Telegram:
                 return []
             case "sendMessage" | "sendRichMessage":
                 return self._show(params, next(self._message_ids), int(params.get("message_thread_id") or 0))
+            case "sendDocument":
+                return self._take_document(params)
             case "editMessageText":
                 before = self.chats[int(params["chat_id"])].get(int(params["message_id"]))
                 if before is None:
@@ -174,6 +178,20 @@ class Telegram:
             case "deleteMessage":
                 self.chats[int(params["chat_id"])].pop(int(params["message_id"]), None)
         return True
+
+    def _take_document(self, params: Json) -> Json:
+        document = params.get("document")
+        if not isinstance(document, web.FileField):
+            raise Refusal(400, "Bad Request: there is no document in the request")
+        data = document.file.read()
+        if not data:
+            raise Refusal(400, "Bad Request: file must be non-empty")
+        if len(data) > UPLOAD_LIMIT:
+            raise Refusal(413, "Request Entity Too Large")
+        chat_id = int(params["chat_id"])
+        self.documents[chat_id][document.filename] = data
+        chat = {"id": chat_id, "type": "private" if chat_id > 0 else "supergroup"}
+        return {"message_id": next(self._message_ids), "date": int(time.time()), "chat": chat, "from": BOT}
 
     def _locate(self, id: str) -> Json:
         if id not in self.files:

@@ -69,7 +69,7 @@ class Documents:
         remarks = [f"In that document, {remark}." for remark in document.remarks]
         path = problem = ""
         try:
-            path = await keep_attachment(self._host, turn, attachment.name, data, document.text[:shown])
+            path = await keep_attachment(self._host, turn, attachment, data, document.text[:shown])
         except ToolError as error:
             problem = f" I could not keep the rest. {error}"
         if path:

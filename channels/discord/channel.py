@@ -12,7 +12,7 @@ from sixgate.channels.discord.objects import Application, Identified, Message, U
 from sixgate.channels.discord.position import Position
 from sixgate.channels.discord.receiving import Receiver
 from sixgate.channels.discord.settings import DiscordSettings
-from sixgate.channels.kit import Bot, ChatChannel, Intake, Part, PlatformError, RichText, Upload
+from sixgate.channels.kit import Bot, ChatChannel, Intake, Part, PlatformError, RichText, Upload, sent_by
 from sixgate.gateway import Attachment, Host, HttpError, HttpRequest, IdKind, Incoming, Outgoing, Refused, SessionKey
 
 _THREAD_NAME_CHARACTERS = 100
@@ -180,7 +180,9 @@ class DiscordChannel(ChatChannel):
             if refusal.status == 404:
                 return ()
             raise
-        return inbound.attachments(first, "tainted" if first.author.id == self._user.id else "outside")
+        if first.author.id == self._user.id:
+            return inbound.attachments(first, "tainted")
+        return sent_by(f"discord:{first.author.id}", inbound.attachments(first, "outside"), message.sender)
 
     async def diagnose(self) -> list[str]:
         listed = self.host.people.permissions.roster.chats

@@ -1,6 +1,6 @@
 """`ChatChannel`, on which chat platforms are built, and its parts for channels of other shapes."""
 
-from sixgate.channels.kit.addressing import forward_label
+from sixgate.channels.kit.addressing import forward_label, sent_by
 from sixgate.channels.kit.buttons import fitting_buttons
 from sixgate.channels.kit.channel import ChatChannel
 from sixgate.channels.kit.events import ButtonPress, ChatEvent, ChatMessage, Locale, MessageEdit, Reaction
@@ -46,6 +46,7 @@ __all__ = [
     "keep_polling",
     "progress_text",
     "render",
+    "sent_by",
     "split",
     "until_stored",
     "utf16_length",

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Container
 
+from msgspec import structs
+
 from sixgate.channels.kit.events import ButtonPress, ChatMessage, Reaction
 from sixgate.channels.kit.settings import ChatSettings
-from sixgate.gateway import Cache, Incoming, SessionKey, notice
+from sixgate.gateway import Attachment, Cache, Incoming, SessionKey, notice
 
 _SLASH_COMMAND = re.compile(r"/(?P<name>\w+)(?P<bot>@\w+)?(?!\S)", re.ASCII)
 _WORD = re.compile(r"\w+(?!\S)")
@@ -18,6 +20,13 @@ def forward_label(author: str) -> str:
     """The line that tells a model whose words follow."""
     name = " ".join(re.sub(r"[\[\]]", "", author).split())[:_NAME_CHARACTERS]
     return f"[Forwarded from {name or 'someone unnamed'}]"
+
+
+def sent_by(author: str, files: tuple[Attachment, ...], sender: str) -> tuple[Attachment, ...]:
+    """The files that came with `sender`'s message, with `author` named in those that are of another message."""
+    if author == sender:
+        return files
+    return tuple(structs.replace(each, author=author) if each.provenance == "outside" else each for each in files)
 
 
 class Addressing:
@@ -81,7 +90,7 @@ class Addressing:
             text=text,
             sent_at=message.sent_at,
             private=message.private,
-            attachments=message.attachments if addressed else (),
+            attachments=self._attachments(message) if addressed else (),
             mentions=tuple((written, self.person(id)) for written, id in message.mentions) if names_people else (),
             replied_sender=self.person(message.replied_sender) if names_people and message.replied_sender else "",
             reply_to=message.reply_to,
@@ -95,6 +104,13 @@ class Addressing:
             else "",
             remark=notice(t"I cannot read that {message.unreadable}.") if partly_read else message.remark,
         )
+
+    def _attachments(self, message: ChatMessage) -> tuple[Attachment, ...]:
+        """The files of a message that is replied to stay its author's."""
+        authors = set(message.quote_authors) - {""}
+        if len(authors) != 1 or message.provenance != "trusted":
+            return message.attachments
+        return sent_by(self.person(authors.pop()), message.attachments, self.person(message.sender))
 
     def _without_mention(self, message: ChatMessage) -> tuple[str, bool]:
         """The text without the bot's name before it, and whether the name was anywhere in it."""

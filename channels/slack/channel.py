@@ -7,7 +7,7 @@ from functools import partial
 
 import trio
 
-from sixgate.channels.kit import Bot, ChatChannel, Intake, Locale, Part, PlatformError, RichText, Upload
+from sixgate.channels.kit import Bot, ChatChannel, Intake, Locale, Part, PlatformError, RichText, Upload, sent_by
 from sixgate.channels.slack import contents, outbound
 from sixgate.channels.slack.api import Answer, Refusal, WebApi
 from sixgate.channels.slack.catch_up import CatchUp, Listener
@@ -167,7 +167,8 @@ class SlackChannel(ChatChannel):
         params = {"channel": session.chat, "ts": session.thread, "limit": 1}
         for first in (await self._asking.call("conversations.replies", _Replies, params)).messages[:1]:
             own = contents.attachments(first, "tainted" if first.user == self._user else "outside")
-            return (*own, *contents.shared_attachments(first, self._user))
+            files = (*own, *contents.shared_attachments(first, self._user))
+            return sent_by(f"slack:{first.user}", files, message.sender) if first.user else files
         return ()
 
     async def is_outsider(self, sender: str) -> bool:

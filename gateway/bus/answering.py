@@ -220,6 +220,7 @@ class Answering:
             reader = MessageReader(self._engine, self._channel, turn)
             await reader.read_thread(self._services.store, self.lease)
             await reader.read()
+            await reader.note_file_authors(self._services.store, self.lease)
             answer = with_closing_notice(await self._turns.answer(turn))
             remarks = [*replies, *reader.remarks, *self.steering.remarks]
             return join_notices("\n\n", [*map(self._spelled, remarks), answer])

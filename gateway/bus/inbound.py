@@ -30,7 +30,7 @@ from sixgate.gateway.values.history import (
 )
 from sixgate.gateway.values.messages import Attachment, Incoming
 from sixgate.gateway.values.notices import join_notices, notice, notice_of
-from sixgate.gateway.values.quotes import quote_of, quoted_thread, thread_authors
+from sixgate.gateway.values.quotes import quote_of, quoted_file, quoted_thread, thread_authors
 from sixgate.gateway.values.text import clip, valid_unicode
 
 log = logging.getLogger(__name__)
@@ -138,6 +138,12 @@ class MessageReader:
         if message.quote or message.attachments:
             await self._read_extras()
 
+    async def note_file_authors(self, store: Database, lease: Lease) -> None:
+        """Record whose files a thread has brought in, so that their erasure finds this session."""
+        message = self._turn.origin
+        if authors := {each.author for each in message.attachments} - {"", *message.quote_authors}:
+            await store.persist(quotes.note, lease.session, authors)
+
     async def _read_extras(self) -> None:
         turn, message = self._turn, self._turn.origin
         texts = [quote_of(message), message.text]
@@ -146,14 +152,16 @@ class MessageReader:
         for attachment in message.attachments[:MAX_ATTACHMENTS]:
             if reading := await self._attempt(attachment):
                 self.remarks += filter(None, [reading.remark])
-                turn.images += reading.images
+                images = reading.images
                 provenances.append(self._take_in("", attachment.provenance, "an attachment"))
                 if isinstance(reading.content, str):
-                    texts.append(valid_unicode(reading.content))
+                    text = valid_unicode(reading.content)
+                    texts.append(quoted_file(attachment.author, text) if attachment.author else text)
                     provenance = least_trusted(reading.provenance, attachment.provenance)
-                    provenances.append(self._take_in(texts[-1], provenance, "an attachment"))
+                    provenances.append(self._take_in(text, provenance, "an attachment"))
                 else:
-                    turn.images += (reading.content,)
+                    images += (reading.content,)
+                turn.images += tuple(structs.replace(image, author=attachment.author) for image in images)
         if len(message.attachments) > MAX_ATTACHMENTS:
             self.remarks.append(notice(t"I read only the first {MAX_ATTACHMENTS} attachments."))
         turn.origin = structs.replace(

@@ -78,7 +78,7 @@ class Eraser:
         parts: list[Forgetter] = [
             *self.forgetters,
             partial(erasure.erase_notices, store),
-            partial(erasure.erase_quotes, store),
+            self._erase_quotes,
             partial(erasure.erase_files, store),
             # These come before the gateway's tables, which their conditions may refer to.
             *(partial(erasure.erase_in_table, store, table) for table in await erasure.plugins_tables(store)),
@@ -89,6 +89,10 @@ class Eraser:
         await self._store.persist(erasures.end, person, sync=True)
         await self._store.announce(ERASED, person)
         return all(succeeded)
+
+    async def _erase_quotes(self, person: str) -> None:
+        await erasure.erase_quotes(self._store, person)
+        await self._files.delete_retired()  # their pictures in other people's messages
 
     async def _erase_rows(self, person: str) -> None:
         await erasure.erase_rows(self._store, person)

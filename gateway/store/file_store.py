@@ -82,7 +82,7 @@ class FileStore:
 
     async def _image(self, stored: StoredImage) -> Image | str:
         data = await self.read(stored.file)
-        return "it has been erased" if data is None else Image(stored.media_type, data)
+        return "it has been erased" if data is None else Image(stored.media_type, data, stored.author)
 
     async def forget(self, person: str) -> None:
         """Erase every file that a person sent or was sent."""

@@ -60,6 +60,13 @@ def remove_from_shelf(sql: Sql, shelf: str, condition: str = "1 = 1", *values: o
         remove_passages(sql, f"id >= ? AND id < ? AND {condition}", ids.start, ids.stop, *values)
 
 
+def index_again(sql: Sql, session: int, exchange: int) -> None:
+    """Delete the passage of an exchange that has changed, and have the indexer go back to it."""
+    going_back = "UPDATE sessions SET indexed = CASE WHEN indexed < ?1 THEN indexed ELSE ?1 END WHERE id = ?2"
+    for (owner,) in sql.execute(f"{going_back} RETURNING owner", (exchange - 1, session)).fetchall():
+        remove_from_shelf(sql, conversation_shelf(owner), "ref = ?", exchange)
+
+
 def erase_shelves(sql: Sql, condition: str, *values: object) -> None:
     """Delete shelves with all their passages."""
     for (name,) in sql.execute(f"SELECT name FROM shelves WHERE {condition}", values).fetchall():

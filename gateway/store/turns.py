@@ -223,13 +223,19 @@ def finish(sql: Sql, lease: Lease, ending: Ending, has_steps: bool) -> Finished:
     if ending.restarted:
         transcripts.add_restart(sql, session, lease.turn, ending.sender, ending.at)
     if ending.plugin_writes:
+        if erased:  # first, since a plugin may copy the turn's record
+            _undo_erased(sql, lease, ending)
         run_plugin_writes(sql, ending.plugin_writes)
         [(_, more, erased, last)] = _state(sql, session)
     if erased:
-        own_exchange = ending.exchange.id if ending.exchange else 0
-        erasures.after_turn(sql, session, lease.turn, own_exchange, [each.id for each in ending.new_exchanges])
+        _undo_erased(sql, lease, ending)
     delivery = outbox.add_after(sql, last, session, ending.reply, 0, lease.node) if ending.reply else None
     return Finished(delivery, bool(more))
+
+
+def _undo_erased(sql: Sql, lease: Lease, ending: Ending) -> None:
+    own_exchange = ending.exchange.id if ending.exchange else 0
+    erasures.after_turn(sql, lease.session, lease.turn, own_exchange, [each.id for each in ending.new_exchanges])
 
 
 def _clear_answered(sql: Sql, lease: Lease, ending: Ending, has_steps: bool) -> None:

@@ -25,11 +25,13 @@ def least_trusted(*provenances: Provenance) -> Provenance:
     return max(provenances, key=get_args(Provenance).index, default="trusted")
 
 
-class Image(Struct, frozen=True):
+class Image(Struct, frozen=True, omit_defaults=True):
     """A picture for a model to look at."""
 
     media_type: str
     data: bytes
+    author: str = ""
+    """As in `Attachment`."""
 
 
 class StoredFile(Struct, frozen=True):
@@ -39,11 +41,12 @@ class StoredFile(Struct, frozen=True):
     size: int
 
 
-class StoredImage(Struct, frozen=True):
+class StoredImage(Struct, frozen=True, omit_defaults=True):
     """An image in stored history. Its bytes are loaded only for a request that shows it to a model."""
 
     media_type: str
     file: StoredFile
+    author: str = ""
 
 
 class Opaque(Struct, frozen=True):
@@ -78,7 +81,9 @@ class UserMessage(Struct, frozen=True, omit_defaults=True, tag="user"):
 
     def referring_to(self, files: Iterable[StoredFile]) -> UserMessage:
         """This message with references in place of its images, given the file that each was stored as."""
-        stored = [StoredImage(image.media_type, file) for image, file in zip(self.images, files, strict=True)]
+        stored = [
+            StoredImage(image.media_type, file, image.author) for image, file in zip(self.images, files, strict=True)
+        ]
         return structs.replace(self, images=(), stored_images=(*self.stored_images, *stored))
 
     @property

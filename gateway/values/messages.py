@@ -56,6 +56,8 @@ class Attachment(Struct, frozen=True, omit_defaults=True):
     """Of a recording, if the platform says."""
     provenance: Provenance = "trusted"
     """Set it to `outside` for a file of another message, such as the one replied to, or `tainted` for the bot's own."""
+    author: str = ""
+    """Who sent it, as `platform:id`, if that is not this message's sender. What is kept of it is erased with them."""
 
 
 class Incoming(Struct, frozen=True, kw_only=True, omit_defaults=True):

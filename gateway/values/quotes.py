@@ -21,6 +21,11 @@ def quote_of(message: Incoming, limit: int = _QUOTE_CHARACTERS) -> str:
     return message.quote and _quoted(label + clip(message.quote, limit))
 
 
+def quoted_file(author: str, text: str) -> str:
+    """The text of a file that somebody else sent, as a Markdown quote that names them."""
+    return _quoted(f"[Quoting {author}]\n{text}")
+
+
 def quoted_thread(lines: str) -> str:
     """What `Channel.said_before` gave, as a Markdown quote. A cut leaves no words without their author."""
     return _quoted(re.sub(rf"({_CUT}).*\n?", r"\1", clip(lines, _THREAD_CHARACTERS)).rstrip("\n"))

@@ -4,7 +4,7 @@ import time
 from itertools import accumulate
 
 from sixgate.gateway import Exchange, Sql, ToolResult
-from sixgate.gateway.storage import memory_tables
+from sixgate.gateway.storage import marks, memory_tables
 from sixgate.gateway.text import speaker_of
 from sixgate.plugins.memory import index
 
@@ -20,8 +20,9 @@ def behind(sql: Sql, condition: str, *values: object) -> list[int]:
 
 def index_batch(sql: Sql, session: int) -> bool:
     """Index the next batch of a session's exchanges. Returns whether there may be more."""
-    sql.lock(f"index {session}")
-    found = sql.execute("SELECT owner, indexed FROM sessions WHERE id = ?", (session,)).fetchone()
+    # Reading through an update locks the row, against another indexer and an erasure that sets `indexed` back.
+    reading = "UPDATE sessions SET indexed = indexed WHERE id = ? RETURNING owner, indexed"
+    found = next(iter(sql.execute(reading, (session,)).fetchall()), None)
     if found is None:  # erased meanwhile
         return False
     owner, indexed = found
@@ -31,9 +32,21 @@ def index_batch(sql: Sql, session: int) -> bool:
     ids = list(sizes)[:fitting]
     if ids:
         sql.execute("UPDATE sessions SET indexed = ? WHERE id = ?", (ids[-1], session))
-        exchanges = sorted(memory_tables.exchanges_by_id(sql, ids), key=lambda exchange: exchange.id)
-        index.add(sql, memory_tables.conversation_shelf(owner), [entry(exchange) for exchange in exchanges])
+        shelf = memory_tables.conversation_shelf(owner)
+        missing = memory_tables.exchanges_by_id(sql, _not_on_shelf(sql, shelf, ids))
+        index.add(sql, shelf, [entry(exchange) for exchange in sorted(missing, key=lambda exchange: exchange.id)])
     return len(ids) == BATCH or len(ids) < len(sizes)
+
+
+def _not_on_shelf(sql: Sql, name: str, exchanges: list[int]) -> list[int]:
+    """After an erasure the indexer goes back to an exchange, and passes over those that follow it."""
+    shelf = index.shelf_named(sql, name)
+    if shelf is None:
+        return exchanges
+    query = f"SELECT ref, id FROM passages WHERE ref IN ({marks(exchanges)})"
+    ids = memory_tables.passage_ids(shelf.id)
+    present = {ref for ref, id in sql.execute(query, exchanges).fetchall() if id in ids}
+    return [each for each in exchanges if each not in present]
 
 
 def entry(exchange: Exchange) -> index.Entry:

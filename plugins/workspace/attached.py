@@ -7,14 +7,14 @@ from pathlib import PurePosixPath
 import msgspec
 import trio
 
-from sixgate.gateway import Host, Turn
+from sixgate.gateway import Attachment, Host, Turn
 from sixgate.gateway.text import valid_unicode
 from sixgate.plugins.workspace.folder import Folder, Workspaces
 from sixgate.plugins.workspace.marks import shared_marks
 from sixgate.plugins.workspace.room import room_for
 
 
-async def keep_attachment(host: Host, turn: Turn, name: str, data: bytes, shown: str) -> str:
+async def keep_attachment(host: Host, turn: Turn, attachment: Attachment, data: bytes, shown: str) -> str:
     """Save a file and return its path; blank if the turn has no `read_file`. Raises `ToolError` for lack of room.
 
     Room is left for `shown`, the part of its text that goes into history.
@@ -26,10 +26,10 @@ async def keep_attachment(host: Host, turn: Turn, name: str, data: bytes, shown:
     folder = host.shared(Workspaces).of(owner)
     marks = host.shared(shared_marks)
     async with marks.lock(owner):
-        path = await trio.to_thread.run_sync(_path_for, folder, name, data)
+        path = await trio.to_thread.run_sync(_path_for, folder, attachment.name, data)
         if not await trio.to_thread.run_sync(folder.has, path):
             size = len(data) + len(msgspec.json.encode(valid_unicode(shown)))
-            async with room_for(host, turn, size), marks.attaching(turn, path):
+            async with room_for(host, turn, size), marks.attaching(turn, path, attachment.author):
                 await trio.to_thread.run_sync(folder.write, path, data)
     return path
 

@@ -89,14 +89,16 @@ class Marks:
             yield
 
     @asynccontextmanager
-    async def attaching(self, turn: Turn, path: str) -> AsyncIterator[None]:
-        """Around the saving of an attachment at a path that is free."""
+    async def attaching(self, turn: Turn, path: str, author: str) -> AsyncIterator[None]:
+        """Around the saving of an attachment at a path that is free. `author` is blank for the sender's own."""
         owner = turn.origin.owner
         await self._settle(owner)
         await self._host.store.run(_attach, owner, path_digest(path), sync=True)
         try:
             async with self._authoring(turn, path):
                 yield
+            if author:
+                await self._host.store.run(authors.note, owner, author, [path_digest(path)])
         except ToolError:
             await self.deleted(owner, path)
             raise

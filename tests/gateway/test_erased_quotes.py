@@ -3,6 +3,7 @@
 import pytest
 import trio
 
+from sixgate.gateway import ModelError
 from sixgate.gateway.values.quotes import quoted_thread, without_quotes_of
 from tests.erasing import MARK, Traces, marked_files, rows
 
@@ -82,6 +83,43 @@ async def test_a_running_turn_and_a_waiting_message_do_not_bring_the_quote_back(
         for table in ("exchanges", "turns", "inbox"):
             assert MARK not in repr(await rows(bot, f"SELECT * FROM {table}"))
     assert MARK not in repr(bot.model.requests[-1].messages)
+
+
+@pytest.mark.usefixtures("stored")
+async def test_search_still_finds_a_reply_by_its_own_words(bot):
+    async def found(query):
+        return [hit.id for hit in await bot.host.memory.search(query, owner="chat test:club")]
+
+    bot.model.otherwise = "Yes."
+    async with bot.running():
+        await bot.ask("Is the boiler fixed?", "bob", "club", **OF_ANN)
+        await bot.ask("The gutter leaks", "cat", "club")
+        before = sorted(await found("boiler gutter"))
+        await bot.admin("forget test:ann")
+        assert await found(MARK) == []
+        assert sorted(await found("boiler gutter")) == before
+    assert len(before) == 2
+
+
+@pytest.mark.usefixtures("stored")
+async def test_the_review_of_a_turn_that_ran_during_the_erasure_has_no_quote(bot):
+    begun, erased = trio.Event(), trio.Event()
+
+    async def failing(request):
+        begun.set()
+        await erased.wait()
+        raise ModelError("auth", "401")
+
+    async with bot.running():
+        bot.model.will(failing)
+        sent = await bot.send("Is that so?", "bob", "club", **OF_ANN)
+        await begun.wait()
+        await bot.admin("forget test:ann")
+        erased.set()
+        await bot.reply_to(sent)
+        reviews = repr(await rows(bot, "SELECT details FROM reviews_items"))
+    assert "Is that so?" in reviews
+    assert MARK not in reviews
 
 
 def test_the_cut_in_a_long_thread_leaves_no_words_without_their_author():

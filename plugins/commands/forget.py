@@ -9,7 +9,7 @@ from sixgate.gateway.storage import thought_number
 
 _WARNING = notice(
     "`/forget everything` erases, for good, your conversations with me, what I remember of you, your files, your "
-    "reminders, and your messages in groups. `/forget NUMBER` erases one thought from /memory."
+    "reminders, and your messages in groups. `/forget NUMBER` erases one entry from /memory."
 )
 
 
@@ -17,7 +17,7 @@ def commands(host: Host) -> list[Command]:
     """The chat command."""
     return [
         Command(
-            "forget", notice("erase a thought, or all that is kept about you"), partial(_forget, host), immediate=True
+            "forget", notice("erase one memory, or all that is kept about you"), partial(_forget, host), immediate=True
         )
     ]
 
@@ -30,7 +30,7 @@ async def _forget(host: Host, call: CommandCall) -> str:
         moderated = [call.message.owner] if call.rights.manage_chat else []
         erased = [await host.memory.erase(account, number, moderated=moderated) for account in accounts]
         if not any(erased):
-            raise Refused(notice("You have no such thought."))
+            raise Refused(notice("You have no such memory."))
         return notice("Erased. The conversation that it came from is still kept.")
     if call.argument.lower() != "everything":
         return _WARNING + " " + notice("It covers your linked accounts too.") if accounts[1:] else _WARNING

@@ -30,7 +30,10 @@ def commands(host: Host) -> list[Command]:
     return [
         Command("memory", notice("show what is kept about you"), partial(_show, host), immediate=True, personal=True),
         Command(
-            "resume", notice("start afresh from a thought, or the latest"), partial(_resume, host), changes_session=True
+            "resume",
+            notice("start afresh from a saved memory, or the latest"),
+            partial(_resume, host),
+            changes_session=True,
         ),
     ]
 
@@ -39,7 +42,7 @@ async def _show(host: Host, call: CommandCall) -> str:
     message = call.message
     below = _number(call)
     if call.argument and below is None:
-        raise Refused(notice("Write it as `/memory`, or as `/memory NUMBER` for the thoughts before that one."))
+        raise Refused(notice("Write it as `/memory`, or as `/memory NUMBER` for the memories before that one."))
     own = await host.memory.listed(host.people.accounts(message.sender))
     sessions = [
         each for owner in host.people.accounts(message.sender) for each in await host.sessions.listed(owner=owner)
@@ -47,18 +50,18 @@ async def _show(host: Host, call: CommandCall) -> str:
     kept = len(own)
     conversations = len(sessions)
     parts = [
-        notice(t"Thoughts that I keep about you: {kept}. Private conversations that I keep: {conversations}."),
+        notice(t"Memories that I keep about you: {kept}. Private conversations that I keep: {conversations}."),
         _page(own, below),
     ]
     if not message.private:
         in_group = await host.memory.listed([message.owner])
         if call.rights.manage_chat:
             kept = len(in_group)
-            parts.append(notice(t"Thoughts that I keep in that group: {kept}. Send /forget there to erase one."))
+            parts.append(notice(t"Memories that I keep in that group: {kept}. Send /forget there to erase one."))
         else:
             in_group = [thought for thought in in_group if thought.author == message.sender]
             kept = len(in_group)
-            parts.append(notice(t"Thoughts of yours that I keep in that group: {kept}."))
+            parts.append(notice(t"Memories of yours that I keep in that group: {kept}."))
         parts.append(_page(in_group, below))
     return join_notices("\n\n", filter(None, [*parts, notice("Erase any of it with /forget.")]))
 

@@ -150,7 +150,7 @@ class StoredMemory:
         if screen:
             lineage = await screen(lineage)
         if not lineage:
-            raise Refused("There is no such thought to resume from.")
+            raise Refused("There is no such memory to resume from.")
         conversation.clear()
         conversation.summary = "\n".join(map(str, lineage))
         conversation.summary_is_outside = any(thought.provenance != "trusted" for thought in lineage)

@@ -46,7 +46,7 @@ async def test_a_banned_authors_thought_is_not_recalled_found_or_resumed(bot, au
     async with bot.running():
         await bot.host.memory.commit(CLUB, "fact", "The fork is splendid", "test:ann")
         await bot.admin("grant test:ann banned")
-        assert "no such thought" in await bot.ask("/resume 1", "owner", "club")
+        assert "no such memory" in await bot.ask("/resume 1", "owner", "club")
         await bot.ask("Which fork?", "bob", "club")
         await bot.use("search_memory", "bob", "club", query="fork")
     assert "splendid" not in prompt(bot)
@@ -70,7 +70,7 @@ async def test_a_moderator_lists_and_erases_the_thoughts_of_that_chat_only(bot, 
         assert "secret" not in bot.channel.texts("mod")[-1]
         assert "fork" not in bot.channel.texts("bob")[-1]
         for sender, number in [("bob", 1), ("mod", 2), ("mod", 3)]:
-            assert "no such thought" in await bot.ask(f"/forget {number}", sender, "club")
+            assert "no such memory" in await bot.ask(f"/forget {number}", sender, "club")
         assert "Erased" in await bot.ask("/forget 1", "mod", "club")
 
 

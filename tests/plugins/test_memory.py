@@ -57,7 +57,7 @@ async def test_resuming_follows_references_and_leaves_out_what_is_superseded(bot
         await bot.use("remember", text="Go by train", kind="decision", refers_to=[1])
         await bot.use("remember", text="Budget is 200", kind="correction", supersedes=[1])
         assert "no thought #3" in (await bot.use("remember", "bob", text="x", refers_to=[3])).text
-        assert "no such thought" in await bot.ask("/resume 3", "bob")
+        assert "no such memory" in await bot.ask("/resume 3", "bob")
         assert await bot.ask("/resume #3") == "Started afresh from #3, #4."
         await bot.ask("And the budget?")
     assert re.findall(r"Budget is \d+|train|Unrelated", last_prompt(bot)) == ["train", "Budget is 200"]

@@ -114,7 +114,7 @@ async def test_a_personal_slash_command_is_answered_for_its_sender_alone(bot, di
         discord.run_command(ANN, "memory", GENERAL)
         await trio.sleep(5)
     [answer] = discord.private_texts(GENERAL)
-    assert (discord.texts(GENERAL), "Thoughts that I keep about you" in answer) == ([answer], True)
+    assert (discord.texts(GENERAL), "Memories that I keep about you" in answer) == ([answer], True)
 
 
 async def test_linking_by_slash_command_in_a_channel_gives_the_code_privately(bot, discord, autojump_clock):

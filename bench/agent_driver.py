@@ -3,15 +3,23 @@
 import json
 import sys
 from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
 
 import trio
 
-from sixgate.gateway import Agent, Runtime, load_config
+from sixgate.gateway import Agent, Image, Runtime, load_config
+
+
+@dataclass
+class Words:
+    words: list[str]
 
 
 async def main(config, port):
-    async def answer(user, text):
-        reply = await agents[user].send(text)
+    async def answer(user, text, photo, typed):
+        images = [Image("image/jpeg", Path(photo).read_bytes())] if photo else []
+        reply = await agents[user].send(text, images=images, output_type=Words if typed else None)
         async with sending:
             await stream.send_all(json.dumps([user, reply.text[-100:]]).encode() + b"\n")
 

@@ -1,121 +1,122 @@
-"""The CPU that a turn costs with each feature, through each door, on each store: `python -m bench.features`."""
+"""The CPU that each feature costs, through each interface, on each store: `python -m bench.features`."""
 
 import argparse
 import asyncio
+import ctypes
 import itertools
 import json
-import random
-import re
 import sys
-from collections.abc import Callable
+import time
 from pathlib import Path
-from typing import NamedTuple
 
 import psutil
 
-from bench.drivers import HttpStage, PythonStage
+from bench.drivers import ChatStage, HttpStage, MessagesStage, PythonStage, ResponsesStage
 from bench.platforms import PLATFORMS
+from bench.workloads import API, CHAT, FEATURES, Plain
 from tests.postgres import Cluster, programs
 from tests.stage import Stage, staged
-from tests.standins.model import FILLER, open_tickets, reply, text_of
 
 EXE = str(Path(sys.executable).with_name("sixgate"))
-DOORS = {name: (Stage, platform) for name, platform in PLATFORMS.items()} | {
-    "http": (HttpStage, PLATFORMS["telegram"]),
+INTERFACES = {name: (ChatStage, platform) for name, platform in PLATFORMS.items()} | {
+    "completions": (HttpStage, PLATFORMS["telegram"]),
+    "responses": (ResponsesStage, PLATFORMS["telegram"]),
+    "messages": (MessagesStage, PLATFORMS["telegram"]),
     "python": (PythonStage, PLATFORMS["telegram"]),
 }
-USUAL_DOORS = ["telegram", "slack", "http", "python"]
-CHATS, TURNS = 64, 12
 USERS = itertools.count(2000)
 SETTINGS = """
+    agents.default.loops.enabled = false
     agents.helper.model = "rig/rig"
-    delegation.rules = [{{ pattern = "^delegate", agent = "helper" }}, {{ pattern = "^flow", agent = "flow" }}]
-    workflows.flow.steps = [{steps}]
-    permissions.levels.user = {{ tools = ["*"], context_tokens = 100000, output_tokens = 100000 }}
+    permissions.levels.user = { tools = ["*"], context_tokens = 100000, output_tokens = 100000 }
 """
-MCP = f"mcp.own.command = ['{sys.executable}', '{Path(__file__).parents[1]}/tests/plugins/mcp/server.py']"
 
 
-class Work(NamedTuple):
-    text: Callable[[int], str] = lambda size: "What is a good plan for today?"
-    call: tuple[str, dict[str, str]] | None = None
-    """Made `size` times, one round after the other."""
-    words: int = 0
-    """In the reply, times `size`."""
+def cpu_seconds(stage: Stage) -> float:
+    """Of the process and its children that have ended. Its own clock is read, since psutil counts in steps of 10 ms."""
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(stage.process.pid, ctypes.byref(clock))
+    times = psutil.Process(stage.process.pid).cpu_times()
+    return time.clock_gettime(clock.value) + times.children_user + times.children_system
 
 
-WORK = {
-    "plain": Work(),
-    "history": Work(lambda size: " ".join(f"word{random.randrange(5000)}" for _ in range(40 * size))),
-    "reply": Work(words=300),
-    "tool": Work(call=("list_files", {})),
-    "search": Work(call=("search_memory", {"query": "good plan"})),
-    "mcp": Work(call=("own__sender", {})),
-    "delegation": Work(lambda size: "delegate this" + " and that" * 20 * size),
-    "workflow": Work(lambda size: "flow please"),
-}
+async def cpu_when_idle(stage: Stage, seconds: float = 0.03) -> float:
+    """Waits for the work that follows a reply, such as indexing it, so that this counts too."""
+    while True:
+        before = cpu_seconds(stage)
+        await asyncio.sleep(seconds)
+        if cpu_seconds(stage) - before < seconds / 50:
+            return before
 
 
-def model_for(work: Work, size: int):
-    async def script(request, body):
-        messages = body["messages"]
-        rounds = sum(
-            m["role"] == "tool" for m in itertools.takewhile(lambda m: m["role"] != "user", reversed(messages))
-        )
-        if work.call and rounds < size:
-            return reply(body, [], [work.call])
-        tickets = open_tickets(messages) or re.findall(r"a(\d+)z", text_of(messages[-1]))
-        words = itertools.islice(itertools.cycle(FILLER.split()), work.words * size or 17)
-        return reply(body, [f"{word} " for word in (*words, *(f"a{ticket}z" for ticket in tickets))])
+async def timed(feature: Plain, chats: int, rounds: int) -> float:
+    """Milliseconds of CPU for one use of the feature, by new users."""
+    stage = feature.stage
+    users = list(itertools.islice(USERS, chats))
+    await stage.platform.meet(users)
+    stage.model.script = feature.model
 
-    return script
+    async def repeat(user: int) -> None:
+        for _ in range(rounds):
+            await feature.act(user)
 
-
-async def cpu_per_turn(stage: Stage, work: Work, size: int) -> float:
-    async def chat(user: int, turns: int) -> None:
-        for _ in range(turns):
-            if not await stage.answered(stage.send(user, work.text(size)), 120):
-                raise TimeoutError(stage.log()[-1500:])
-
-    stage.model.script, own = model_for(work, size), psutil.Process(stage.process.pid)
-    warming = list(itertools.islice(USERS, CHATS // size))
-    measured = list(itertools.islice(USERS, CHATS))
-    await stage.platform.meet(warming + measured)
-    await asyncio.gather(*(chat(user, 2) for user in warming))
-    before, turns = sum(own.cpu_times()[:2]), TURNS if size == 1 else TURNS // 4
-    await asyncio.gather(*(chat(user, turns) for user in measured))
-    return round((sum(own.cpu_times()[:2]) - before) / CHATS / turns * 1000, 2)
+    try:
+        async with asyncio.timeout(15):
+            await asyncio.gather(*map(feature.prepare, users))
+            before = await cpu_when_idle(stage)
+            await asyncio.gather(*map(repeat, users))
+            return (await cpu_when_idle(stage) - before) / chats / rounds * 1000
+    except TimeoutError as error:
+        error.add_note(f"{type(feature).__name__}: {stage.transcript(users[0])[-500:]}\n{stage.log()[-1500:]}")
+        raise
 
 
-async def measure(door: str, url: str | None, size: int, names: list[str]) -> dict[str, float]:
-    figures = {}
-    for group in filter(None, ([name for name in names if name != "mcp"], ["mcp"] * ("mcp" in names))):
-        async with staged("sixgate", EXE, *DOORS[door]) as stage:
-            steps = ", ".join(["{ agent = 'helper' }"] * 2 * size)
-            stage.configure(
-                SETTINGS.format(steps=steps) + f"store.url = '{url}'\n" * bool(url) + MCP * (group == ["mcp"])
-            )
-            stage.configure("agents.default.loops.enabled = false")
-            if group == ["mcp"]:  # its results are outside text, after which each further call would need a yes
-                stage.configure("approvals.rules = [{ tools = ['mcp::own'], decision = 'allow' }]")
-            await stage.ready()
-            figures |= {name: await cpu_per_turn(stage, WORK[name], size) for name in group}
-    return figures
+async def measure(interface: str, url: str | None, cases: list[tuple[str, int]]) -> dict[tuple[str, int], float]:
+    """The figures of features at given sizes, from one daemon."""
+    async with staged("sixgate", EXE, *INTERFACES[interface]) as stage:
+        features = {(name, size): FEATURES[name](stage, size) for name, size in cases}
+        rules = [f"{{ pattern = '^flow{size} ', agent = 'flow{size}' }}" for name, size in cases if name == "workflow"]
+        stage.configure(f"delegation.rules = [{{ pattern = '^delegate', agent = 'helper' }}, {', '.join(rules)}]")
+        stage.configure(SETTINGS + (f"store.url = '{url}'" if url else ""))
+        for feature in features.values():
+            stage.configure(feature.settings())
+        await stage.ready()
+        await cpu_when_idle(stage, 0.3)
+
+        figures = {}
+        for (name, size), feature in features.items():
+            if not any(name == measured for measured, _ in figures):
+                await timed(feature, chats=1, rounds=1)  # the first use imports and compiles
+            figures[name, size] = round(await timed(feature, feature.chats, feature.rounds[size]), 2)
+        return figures
+
+
+def by_daemon(names: list[str], sizes: list[int]) -> list[list[tuple[str, int]]]:
+    """The features and sizes, in groups that can share a daemon."""
+    groups: dict[str, list[tuple[str, int]]] = {}
+    for name, size in itertools.product(names, sizes):
+        groups.setdefault(FEATURES[name].daemon(size), []).append((name, size))
+    return list(groups.values())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--doors", nargs="+", choices=list(DOORS), default=USUAL_DOORS)
+    parser.add_argument("--interfaces", nargs="+", choices=list(INTERFACES), default=[*CHAT, *API, "python"])
     parser.add_argument("--stores", nargs="+", choices=["sqlite", "postgresql"], default=["sqlite", "postgresql"])
-    parser.add_argument("--sizes", nargs="+", type=int, default=[1, 10])
-    parser.add_argument("--only", nargs="+", choices=list(WORK), default=list(WORK))
+    parser.add_argument("--sizes", nargs="+", type=int, choices=[1, 10], default=[1, 10])
+    parser.add_argument("--only", nargs="+", choices=list(FEATURES), default=list(FEATURES))
     args = parser.parse_args()
     cluster = Cluster(programs()) if "postgresql" in args.stores else None
     try:
-        for size, store, door in itertools.product(args.sizes, args.stores, args.doors):
-            url = cluster.new_database() if store == "postgresql" else None
-            figures = asyncio.run(measure(door, url, size, args.only))
-            print(json.dumps({"door": door, "store": store, "size": size} | figures), flush=True)
+        for store, interface in itertools.product(args.stores, args.interfaces):
+            names = [name for name in args.only if interface in (FEATURES[name].interfaces or INTERFACES)]
+            figures = {}
+            for cases in by_daemon(names, args.sizes):
+                url = cluster.new_database() if store == "postgresql" else None
+                figures |= asyncio.run(measure(interface, url, cases))
+            for size in args.sizes:
+                row = {name: figures[name, size] for name in names}
+                print(json.dumps({"interface": interface, "store": store, "size": size} | row), flush=True)
     finally:
         if cluster:
             cluster.remove()

@@ -201,19 +201,40 @@ class Slack(Workspace):
         self.greeted = 0
         self.socket: web.WebSocketResponse | None = None
         self.answers_pings = True
+        self.files: dict[str, bytes] = {}  # by id, both those that users shared and the bot's
         self._outgoing: asyncio.Queue[Json] = asyncio.Queue()
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.post("/api/{method}", self._handle), web.get("/socket", self._serve)]
+        return [
+            web.post("/api/{method}", self._handle),
+            web.get("/socket", self._serve),
+            web.get("/files/{id}", self._serve_file),
+            web.post("/files/{id}", self._take_file),
+        ]
 
     def say(self, user: str, text: str, **fields: Any) -> None:
         self._outgoing.put_nowait(self.envelope(self.message(user, text, **fields)))
 
     async def _handle(self, request: web.Request) -> web.Response:
         self.answers["apps.connections.open"] = lambda params: {"url": f"ws://{request.host}/socket"}
+        self.answers["files.getUploadURLExternal"] = lambda params: self._slot(request.host)
+        self.answers["files.completeUploadExternal"] = lambda params: {}
         params = dict(await (request.json() if request.content_type == "application/json" else request.post()))
         status, body, headers = self.respond(request.match_info["method"], request.headers["Authorization"], params)
         return web.json_response(body, status=status, headers=headers)
+
+    def _slot(self, host: str) -> Json:
+        id = f"F{next(self._numbers)}"
+        return {"file_id": id, "upload_url": f"http://{host}/files/{id}"}
+
+    async def _take_file(self, request: web.Request) -> web.Response:
+        self.files[request.match_info["id"]] = await request.read()
+        return web.Response(text="OK")
+
+    async def _serve_file(self, request: web.Request) -> web.Response:
+        if request.headers.get("Authorization") != f"Bearer {BOT_TOKEN}":
+            return web.Response(text="Sign in", content_type="text/html")
+        return web.Response(body=self.files[request.match_info["id"]])
 
     async def _serve(self, request: web.Request) -> web.WebSocketResponse:
         self.socket = socket = web.WebSocketResponse(autoping=self.answers_pings)

@@ -6,7 +6,8 @@ The submodules `text`, `storage`, `concurrency`, `operating`, `aio`, `blocking` 
 from sixgate.gateway.access.injection import Scanner
 from sixgate.gateway.access.permissions import Membership
 from sixgate.gateway.access.strangers import Strangers
-from sixgate.gateway.app.agent import Aborted, Agent, Answer
+from sixgate.gateway.app.agent import Agent
+from sixgate.gateway.app.agent_turns import Aborted, Answer
 from sixgate.gateway.app.gateway import Gateway
 from sixgate.gateway.app.runtime import Runtime
 from sixgate.gateway.bus.admission import NotAdmitted

@@ -12,7 +12,6 @@ from sixgate.channels.http.request import (
     ClientMessage,
     ClientRequest,
     ClientTool,
-    JsonFormat,
     Sampling,
     UserInput,
     file_of,
@@ -27,6 +26,7 @@ from sixgate.gateway import (
     Host,
     HttpResponse,
     JsonObject,
+    OutputFormat,
     SixgateError,
     ToolCall,
     ToolResult,
@@ -140,15 +140,15 @@ def _tool(function: wire.Function) -> ClientTool:
     return ClientTool(function.name, function.description or "", function.parameters, bool(function.strict))
 
 
-def _output(body: wire.ChatRequest) -> JsonFormat | None:
+def _output(body: wire.ChatRequest) -> OutputFormat | None:
     match body.response_format:
         case wire.SchemaFormat(wanted):
             schema = wanted.schema
             if wanted.description:  # every provider shows the model a schema's own description
                 schema = {"description": wanted.description} | (schema or {"type": "object"})
-            return JsonFormat(schema, wanted.name, bool(wanted.strict))
+            return OutputFormat(schema, wanted.name, strict=bool(wanted.strict))
         case wire.ObjectFormat():
-            return JsonFormat()
+            return OutputFormat()
         case _:
             return None
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sixgate.gateway import ApiError, AssistantMessage, Image, JsonObject, ToolCall, ToolResult, Usage
+from sixgate.gateway import ApiError, AssistantMessage, Image, JsonObject, OutputFormat, ToolCall, ToolResult, Usage
 
 _MAX_IMAGE_BYTES = 5 * 2**20
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -43,15 +43,6 @@ class ClientTool:
 
 
 @dataclass(frozen=True, slots=True)
-class JsonFormat:
-    """Asks for an answer in JSON. Without a schema, any object will do."""
-
-    schema: JsonObject | None = None
-    name: str = "answer"
-    strict: bool = False
-
-
-@dataclass(frozen=True, slots=True)
 class Sampling:
     """What the caller changes of the agent's `inference` settings. None leaves a setting as it is."""
 
@@ -79,7 +70,7 @@ class ClientRequest:
     required_tool: str = ""
     """The one of `tools` that must be called, whatever `tool_choice` says."""
     parallel_tool_calls: bool = True
-    output: JsonFormat | None = None
+    output: OutputFormat | None = None
     sampling: Sampling = field(default_factory=Sampling)
     max_tokens: int | None = None
 

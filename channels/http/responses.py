@@ -15,7 +15,6 @@ from sixgate.channels.http.request import (
     ClientMessage,
     ClientRequest,
     ClientTool,
-    JsonFormat,
     Sampling,
     UserInput,
     file_of,
@@ -29,6 +28,7 @@ from sixgate.gateway import (
     Endpoint,
     Host,
     HttpResponse,
+    OutputFormat,
     SixgateError,
     ToolCall,
     ToolResult,
@@ -147,13 +147,13 @@ def _only_text(content: wire.Content, holder: str) -> str:
     return _text(content)
 
 
-def _format(options: wire.TextOptions | None) -> JsonFormat | None:
+def _format(options: wire.TextOptions | None) -> OutputFormat | None:
     match options.format if options else None:
         case wire.SchemaFormat(name=name, schema=schema, description=description, strict=strict):
             described = {"description": description} | schema if description else schema
-            return JsonFormat(described, name, bool(strict))
+            return OutputFormat(described, name, strict=bool(strict))
         case wire.ObjectFormat():
-            return JsonFormat()
+            return OutputFormat()
     return None
 
 

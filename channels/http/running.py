@@ -22,7 +22,6 @@ from sixgate.gateway import (
     JsonObject,
     Message,
     ModelError,
-    OutputFormat,
     OverBudget,
     Profile,
     Tool,
@@ -162,8 +161,8 @@ def _give_demands(turn: Turn, request: ClientRequest) -> None:
         turn.rights = turn.rights.narrowed(tools=(), hosts=("*",), memory=("*",))
     if turn.tool_choice or request.tool_choice != "none":
         turn.callers_tools = [_tool(each) for each in request.tools]
-    if output := request.output:
-        turn.output_format = OutputFormat(output.schema, output.name, strict=output.strict)
+    if request.output:
+        turn.output_format = request.output
 
 
 def _give_messages(turn: Turn, messages: Sequence[ClientMessage], last: int) -> None:

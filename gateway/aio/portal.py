@@ -14,7 +14,7 @@ from contextvars import copy_context
 import trio
 
 from sixgate.gateway.aio.caller import CALLER, Caller, EventHandler
-from sixgate.gateway.app.agent import Aborted
+from sixgate.gateway.app.agent_turns import Aborted
 from sixgate.gateway.app.runtime import Runtime
 from sixgate.gateway.values.errors import SixgateError, ungrouped
 

@@ -4,71 +4,36 @@ import copy
 import dataclasses
 import inspect
 import itertools
-import os
 import re
 import secrets
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, nullcontext
-from contextvars import ContextVar
-from math import inf
+from functools import partial
 from typing import Any, Self
 
-import msgspec
-import trio
 from msgspec import structs
 
+from sixgate.gateway.app.agent_history import as_exchanges, exchange_at, give_ids
 from sixgate.gateway.app.agent_tools import AgentTools
-from sixgate.gateway.app.equipment import ApprovalHook, HookApprover, ToolLike, hook_has_approved
+from sixgate.gateway.app.agent_turns import AgentTurns, Answer, EventHandler
+from sixgate.gateway.app.equipment import ApprovalHook, HookApprover, ToolLike, hook_has_approved, plain_settings
 from sixgate.gateway.app.runtime import Runtime
 from sixgate.gateway.extend.convert import by_spelling
 from sixgate.gateway.extend.host import Host
 from sixgate.gateway.pipeline.output import OutputType
 from sixgate.gateway.pipeline.parts import ToolServer
 from sixgate.gateway.pipeline.stages import Transport
-from sixgate.gateway.pipeline.streaming import Delta, Deltas
+from sixgate.gateway.pipeline.streaming import Delta
 from sixgate.gateway.pipeline.toolbox import Toolbox
 from sixgate.gateway.pipeline.turn import Turn
-from sixgate.gateway.store.memory import MemoryDatabase
-from sixgate.gateway.values.errors import ConfigError, Refused, SixgateError, ungrouped
+from sixgate.gateway.values.errors import ConfigError, Refused, SixgateError
 from sixgate.gateway.values.events import Event
-from sixgate.gateway.values.history import Conversation, Exchange, Image, Message, UserMessage, exchanges_of
+from sixgate.gateway.values.history import Conversation, Image, Message, UserMessage
 from sixgate.gateway.values.messages import Incoming, SessionKey
-from sixgate.gateway.values.models import Tally
 from sixgate.gateway.values.rights import UNLIMITED
 from sixgate.gateway.values.settings import AgentSettings
 from sixgate.gateway.values.text import valid_unicode
 from sixgate.gateway.values.thoughts import Thought, ThoughtKind
-
-_ENCLOSING_TURNS: ContextVar[tuple[str, ...]] = ContextVar("enclosing_turns", default=())
-"""The ids of the turns whose tools or hooks led to the running code."""
-
-
-class Aborted(SixgateError):
-    """`Agent.abort` ended the turn."""
-
-
-class Answer(Tally, frozen=True):
-    """An agent's reply, with what the turn used."""
-
-    text: str = ""
-    output: Any = None
-    """A value of the `output_type`, if one was asked for."""
-
-
-def _path_of(value: object) -> str:
-    """A path is the one kind of object that a setting may hold."""
-    if not isinstance(value, os.PathLike):
-        raise ConfigError(f"a setting takes text, numbers, lists and dicts, and was given {value!r}", key="agent")
-    return str(os.fspath(value))
-
-
-def _exchanges(messages: Iterable[Message]) -> list[Exchange]:
-    """Group a program's messages, which may by mistake be the dicts that other libraries take."""
-    given = list(messages)
-    for each in given:
-        if not isinstance(each, Message):
-            raise TypeError(f"a history takes `UserMessage`, `AssistantMessage` and `ToolResult`, not {type(each)}")
-    return exchanges_of(given)
 
 
 class Agent:
@@ -108,9 +73,8 @@ class Agent:
         self.session = SessionKey("python", secrets.token_hex(8))
         self._host = self.runtime.host
         self._table: dict[str, Any] = {}
-        self._turns, self._running = itertools.count(1), set[trio.CancelScope]()
-        self._one_at_a_time = trio.Lock()
-        self._current_turn = ""
+        self._turn_numbers = itertools.count(1)
+        self._turns = AgentTurns(self._host)
         self.configure(model=model, **settings)
 
     async def __aenter__(self) -> Self:
@@ -132,7 +96,7 @@ class Agent:
         if not isinstance(table["model"], str):
             table["model"] = self.runtime.model_of(table["model"])
         strategy = None if isinstance(table.get("strategy", ""), str) else table["strategy"]
-        plain = msgspec.to_builtins({k: v for k, v in table.items() if v is not strategy}, enc_hook=_path_of)
+        plain = plain_settings({name: value for name, value in table.items() if value is not strategy})
         profile = self._host.profiles.build(self.id, self._host.config.convert(plain, AgentSettings, "agent"))
         self._table, self._profile = (
             table,
@@ -155,7 +119,7 @@ class Agent:
         host = self._open()
         if name in self._servers:
             raise ConfigError("this agent has a server of that name; remove it first", key=f"mcp.{name}")
-        table = msgspec.to_builtins(settings, enc_hook=_path_of)
+        table = plain_settings(settings)
         server = host.config.registry.single("sixgate_mcp_server", host=host, name=name, table=table)
         if server is None:
             raise ConfigError("the `mcp` plugin is disabled", key=f"mcp.{name}")
@@ -194,7 +158,7 @@ class Agent:
         `system_prompt` takes the place of the agent's prompt, for this call.
         """
         turn = self._new_turn(text, (), output_type)
-        turn.conversation = Conversation(_exchanges(history))
+        turn.conversation = Conversation(as_exchanges(history))
         if system_prompt is not None:
             turn.agent = dataclasses.replace(turn.agent, prompt=valid_unicode(system_prompt))
         return await self._run(turn, on_event)
@@ -205,44 +169,19 @@ class Agent:
     ) -> AsyncIterator[AsyncIterable[Delta | Event | Answer]]:
         """Gives the turn's text and events as they come, and last its `Answer`. Leaving the block ends the turn."""
         turn = self._new_turn(text, images, output_type)
-        deltas = Deltas(turn.draft, self._host.config.redact)
-        sender, receiver = trio.open_memory_channel[Delta | Event | Answer](inf)
-
-        def put(item: Event | Answer | None) -> None:
-            for each in filter(None, (deltas.next(), item)):
-                sender.send_nowait(each)
-
-        async def follow() -> None:
-            version = 0
-            while True:
-                version = await turn.draft.changed(version)
-                put(None)
-
-        async def run() -> None:
-            with sender:
-                async with trio.open_nursery() as following:
-                    following.start_soon(follow)
-                    put(await self._converse(turn, put))
-                    following.cancel_scope.cancel()
-
-        with ungrouped():
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(run)
-                yield receiver
-                nursery.cancel_scope.cancel()
+        async with self._turns.stream(turn, partial(self._converse, turn)) as items:
+            yield items
 
     def abort(self) -> None:
         """End the running turns, from any task."""
-        for scope in self._running:
-            scope.cancel()
+        self._turns.abort()
 
     def fork(self, *, with_context: bool = False) -> Agent:
         """A session of its own, with the same settings, tools and memory."""
-        self._give_ids()
+        give_ids(self.conversation)
         fork = copy.copy(self)
         fork.session, fork._own_runtime = SessionKey("python", secrets.token_hex(8)), False
-        fork._running, fork._one_at_a_time = set(), trio.Lock()
-        fork._current_turn = ""
+        fork._turns = AgentTurns(self._host)
         fork.conversation = copy.deepcopy(self.conversation) if with_context else Conversation()
         self._tell("forked", fork=str(fork.session), with_context=with_context)
         return fork
@@ -250,12 +189,12 @@ class Agent:
     @property
     def messages(self) -> list[Message]:
         """The history. Each message has an `id`, which it keeps for as long as it is there."""
-        self._give_ids()
+        give_ids(self.conversation)
         return [message for exchange in self.conversation.exchanges for message in exchange.messages]
 
     def inject(self, *messages: Message | str, pinned: bool = False) -> None:
         """Add to the history without calling a model. Text is a user's message."""
-        for exchange in _exchanges(UserMessage(each) if isinstance(each, str) else each for each in messages):
+        for exchange in as_exchanges(UserMessage(each) if isinstance(each, str) else each for each in messages):
             self.conversation.exchanges.append(structs.replace(exchange, pinned=pinned))
         self._tell("session_changed", change="injected")
 
@@ -264,19 +203,11 @@ class Agent:
 
         `message` is a message's id, or an index into `conversation.exchanges`.
         """
-        exchanges = self.conversation.exchanges
-        if isinstance(message, int):
-            exchanges[message].pinned = pinned
-        else:
-            self._give_ids()
-            holder = next((each for each in exchanges if any(one.id == message for one in each.messages)), None)
-            if holder is None:
-                raise Refused(f"The history has no message with the id {message!r}.")
-            holder.pinned = pinned
+        exchange_at(self.conversation, message).pinned = pinned
         self._tell("session_changed", change="pinned" if pinned else "unpinned")
 
     def replace(self, messages: Iterable[Message]) -> None:
-        self.conversation = Conversation(_exchanges(messages))
+        self.conversation = Conversation(as_exchanges(messages))
         self._tell("session_changed", change="replaced")
 
     def clear(self) -> None:
@@ -304,23 +235,13 @@ class Agent:
     def _sender(self) -> str:
         return f"python:{self.memory}"
 
-    def _give_ids(self) -> None:
-        """Ids are given when they are first needed, so that a turn does not pay for them."""
-        taken = {""}
-        for exchange in self.conversation.exchanges:
-            messages = []
-            for each in exchange.messages:
-                messages.append(structs.replace(each, id=secrets.token_hex(8)) if each.id in taken else each)
-                taken.add(messages[-1].id)
-            exchange.messages = tuple(messages)
-
     def _open(self) -> Host:
         if not self._host.turns.are_served:
             raise SixgateError("the agent is not open; use it within `async with agent`, or that of its runtime")
         return self._host
 
     def _new_turn(self, text: str, images: Sequence[Image], output_type: type | None) -> Turn:
-        host, id = self._open(), f"{self.session.chat}.{next(self._turns)}"
+        host, id = self._open(), f"{self.session.chat}.{next(self._turn_numbers)}"
         if not (text.strip() or images):
             raise Refused("The message is empty.")
         origin = Incoming(
@@ -338,48 +259,15 @@ class Agent:
             turn.agent = dataclasses.replace(turn.agent, approvers=[HookApprover(self.approve)])
         return turn
 
-    async def _converse(self, turn: Turn, also: Callable[[Event], object] | None = None) -> Answer:
-        if self._current_turn in _ENCLOSING_TURNS.get():
-            raise Refused("An agent's turn cannot wait for its own next turn. Use `generate`, or a fork.")
-        async with self._one_at_a_time:
-            self._current_turn = turn.id
-            turn.conversation, failure = self.conversation, None
-            try:
-                with _ENCLOSING_TURNS.set((*_ENCLOSING_TURNS.get(), turn.id)):
-                    return await self._run(turn, also)
-            except BaseException as error:
-                failure = error
-                raise
-            finally:
-                self._current_turn = ""
-                if exchange := turn.worth_keeping(self._host.now(), failure):
-                    turn.conversation.exchanges.append(exchange)
+    async def _converse(self, turn: Turn, also: EventHandler | None = None) -> Answer:
+        async def answer() -> Answer:
+            turn.conversation = self.conversation  # only now, since it may be replaced while the turn waits
+            return await self._run(turn, also)
 
-    async def _run(self, turn: Turn, also: Callable[[Event], object] | None) -> Answer:
-        handlers, began = [handler for handler in (self.on_event, also) if handler], trio.current_time()
+        return await self._turns.converse(turn, answer)
 
-        def handle(event: Event) -> None:
-            for handler in handlers if event.turn == turn.id else ():
-                handler(event)
-
-        with (
-            ungrouped(),
-            self._host.events.calling(handle, reads=lambda source: source.turn == turn.id)
-            if handlers
-            else nullcontext(),
-            trio.CancelScope() as scope,
-        ):
-            self._running.add(scope)
-            try:
-                # A store that ends with the program need only count what a budget depends on.
-                lasting = not isinstance(self._host.store, MemoryDatabase)
-                text = await self._host.turns.answer_unstored(turn, record_usage=lasting)
-            finally:
-                self._running.remove(scope)
-            text = self._host.config.redact(text)
-            output = turn.output_type.parse(text) if turn.output_type else None
-            return Answer(**structs.asdict(turn.tally(trio.current_time() - began)), text=text, output=output)
-        raise Aborted("the turn was aborted")
+    async def _run(self, turn: Turn, also: EventHandler | None) -> Answer:
+        return await self._turns.run(turn, [handler for handler in (self.on_event, also) if handler])
 
     def _tell(self, what: str, **detail: object) -> None:
         events = self._host.events

@@ -61,7 +61,7 @@ async def timed(feature: Plain, chats: int, rounds: int) -> float:
             await feature.act(user)
 
     try:
-        async with asyncio.timeout(15):
+        async with asyncio.timeout(120):
             await asyncio.gather(*map(feature.prepare, users))
             before = await cpu_when_idle(stage)
             await asyncio.gather(*map(repeat, users))

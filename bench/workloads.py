@@ -199,13 +199,15 @@ class Typed(Plain):
     """An answer in JSON, with a list of 30 words."""
 
     interfaces = (*API, "python")
-    evidence = "json_schema"
 
     async def act(self, user):
         await self.ask(user, QUESTION, typed=True)
 
-    def pieces(self, answers):
-        return re.findall(r"\S+\s*", json.dumps({"words": self.filler(30) + answers}))
+    async def model(self, request, body):
+        answer = {"words": self.filler(30) + [f"a{ticket}z" for ticket in open_tickets(body["messages"])]}
+        if "response_format" in body:
+            return reply(body, [json.dumps(answer)])
+        return reply(body, [], [("give_final_answer", answer)])  # how an agent with tools asks an unknown server for it
 
 
 class Approval(Plain):

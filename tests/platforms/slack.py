@@ -11,7 +11,7 @@ class SlackPlatform(Platform):
         super().__init__(on_text)
         self.server = Slack()
         self.server.limited = False
-        self.server.on_message = lambda message: on_text(int(message["channel"][1:]), shown(message))
+        self.server.on_message = lambda message: on_text(int(message["channel"].lstrip("DU")), shown(message))
 
     def routes(self):
         return self.server.routes()
@@ -26,7 +26,7 @@ class SlackPlatform(Platform):
         return self.server.greeted
 
     def say(self, user, text, **fields):
-        self.server.say(str(user), text, **fields)
+        self.server.say(f"U{user}", text, **{"channel": f"D{user}"} | fields)
 
     def transcript(self, user):
         return "\n".join(self.server.texts(f"D{user}"))

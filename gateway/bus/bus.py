@@ -12,11 +12,11 @@ from sixgate.gateway.bus.admission import Admission
 from sixgate.gateway.bus.answerer import Answerer
 from sixgate.gateway.bus.channel import Channel
 from sixgate.gateway.bus.floods import Floods
-from sixgate.gateway.bus.lanes import Lanes
+from sixgate.gateway.bus.lanes import Lanes, Promise
 from sixgate.gateway.bus.outbox import Outbox, add_reply
 from sixgate.gateway.bus.replies import why_not_queued
 from sixgate.gateway.bus.workload import Workload
-from sixgate.gateway.store import inbox, outbox, records
+from sixgate.gateway.store import inbox, outbox, records, takeover, turns
 from sixgate.gateway.store.inbox import Receipt
 from sixgate.gateway.values.errors import Refused, StoreError
 from sixgate.gateway.values.messages import Incoming, SessionKey
@@ -56,18 +56,25 @@ class Bus:
         store, node = self._store, self._workload.node.id
         for session, key in await store.run(outbox.waiting, self.identity):
             self.outbox.wake(session, structs.replace(key, channel=self.name))
-        for session, seq, message in await store.run(inbox.adopt_commands, self.identity, node):
+        for session, seq, message in await store.run(takeover.adopt_commands, self.identity, node):
             key = structs.replace(message.session, channel=self.name)
             self.lanes.run_immediate(session, seq, structs.replace(message, session=key))
         # Going round by id gives every session its turn, however many wait.
         for after in dict.fromkeys((self._last_taken, 0)):
             if room > 0:
-                for session, piece, key in await store.run(inbox.reserve_waiting, self.identity, node, after, room):
+                reserved = await store.run(takeover.reserve_waiting, self.identity, node, after, room)
+                for session, piece, key in reserved:
                     self.lanes.wake(
                         session, structs.replace(key, channel=self.name), more_follows=piece, regardless=True
                     )
                     self._last_taken, room = session, room - 1
         return room <= 0
+
+    async def pick_up_own(self) -> None:
+        """Serve any session that this node holds without knowing it, because the answer to a commit was lost."""
+        for session, key in await self._store.run(takeover.held_by, self.identity, self._workload.node.id):
+            if not self.lanes.serves(session):
+                self.lanes.wake(session, structs.replace(key, channel=self.name))
 
     async def accept(self, messages: Sequence[Incoming]) -> None:
         backoff = Backoff(cap=15)
@@ -100,27 +107,36 @@ class Bus:
                 receipts[message.id] = Receipt("repeat")  # the store leaves those out of its result
                 batch.append(admitted)
         if batch:
-            arguments = (
-                self._workload.node.id,
-                self.identity,
-                batch,
-                self._workload.queue_size,
-                self._turns.engine.now(),
-            )
             steered = set()
-            for accepted in await self._store.run(inbox.accept, *arguments, self._why_not_queued, sync=True):
+            for accepted in await self._queue(batch):
                 receipts[accepted.admitted.message.id] = Receipt(accepted.fate, accepted.session, accepted.seq)
-                self._dispatch(accepted)
                 if accepted.steers is not None:
                     steered.add(f"{accepted.session} {accepted.steers}")
             for news in steered:
                 await self._store.announce(inbox.CORRECTIONS, news)
         return [receipts.get(message.id) or Receipt("not let in") for message in messages]
 
+    async def _queue(self, batch: list[inbox.Admitted]) -> list[inbox.Accepted]:
+        """Store the messages, and set to work on them."""
+        workload = self._workload
+        arguments = (workload.node.id, self.identity, batch, workload.queue_size, self._turns.engine.now())
+        promise = self.lanes.promise(batch)
+        try:
+            results = await self._store.run(inbox.accept, *arguments, self._why_not_queued, promise.keys, sync=True)
+        finally:
+            self.lanes.end_promise(promise)
+        # Those that are claimed go first, as the room was kept for them.
+        for accepted in sorted(results, key=lambda each: each.epoch is None):
+            self._dispatch(accepted, promise)
+        for lease in promise.unused:
+            with suppress(StoreError):  # then the claim counts as one crash, which does no harm
+                await self._store.run(turns.excuse, lease)
+        return results
+
     def _why_not_queued(self, admitted: inbox.Admitted, fate: inbox.Fate) -> str:
         return self._languages.for_sender(admitted.message, why_not_queued(admitted, fate))
 
-    def _dispatch(self, accepted: inbox.Accepted) -> None:
+    def _dispatch(self, accepted: inbox.Accepted, promise: Promise) -> None:
         message = accepted.admitted.message
         if accepted.fate != "queued":
             log.info("%s: no turn for a message from %s: %s", message.session, message.sender, accepted.fate)
@@ -132,7 +148,11 @@ class Bus:
             self.lanes.run_immediate(accepted.session, accepted.seq, message)
         else:
             self._turns.engine.events.emit("system", "pending", "system:queue", {"id": message.id}, message.session)
-            self.lanes.wake(accepted.session, message.session, more_follows=message.more_follows)
+            if accepted.epoch is None:
+                self.lanes.wake(accepted.session, message.session, more_follows=message.more_follows)
+            else:
+                lease = turns.Lease(accepted.session, accepted.epoch, accepted.seq, self._workload.node.id)
+                self.lanes.begin(lease, message, promise)
 
     async def rate(self, session: SessionKey, sender: str, shown_as: str, *, good: bool, private: bool) -> None:
         with suppress(Refused):

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -18,11 +18,13 @@ from sixgate.gateway.bus.replies import kept_after_stop, reply_to
 from sixgate.gateway.bus.workload import Workload
 from sixgate.gateway.store import inbox, stopping, turns
 from sixgate.gateway.store.outbox import Reply
+from sixgate.gateway.values.history import Conversation
 from sixgate.gateway.values.messages import STOPPED, Incoming, SessionKey
 
 log = logging.getLogger(__name__)
 
 _AFTER_FAILURE_SECONDS = 10
+_ANY_SESSION = 0
 
 
 @dataclass(slots=True)
@@ -39,6 +41,20 @@ class _Lane:
     """A correction was heard of since the last claim began, which can likewise be before the claim returns."""
 
 
+@dataclass(slots=True, eq=False)
+class Promise:
+    """Lanes kept free while messages are stored, so that the same transaction may claim their turns.
+
+    A /stop or a correction can commit after that transaction and yet be heard of first, so it waits here for its lane.
+    """
+
+    keys: set[SessionKey]
+    stopped_turns: dict[int, int] = field(default_factory=dict)
+    steered: set[int] = field(default_factory=set)
+    unused: list[turns.Lease] = field(default_factory=list)
+    """The claims that no lane could take up, and that must not count as crashes."""
+
+
 class Lanes:
     """The sessions of one channel that have work, each served by a task of its own."""
 
@@ -50,16 +66,50 @@ class Lanes:
         self._channel = channel
         self._outbox = outbox
         self._lanes: dict[int, _Lane] = {}
+        self._promises: set[Promise] = set()
+
+    def serves(self, session: int) -> bool:
+        return session in self._lanes
+
+    def promise(self, batch: Sequence[inbox.Admitted]) -> Promise:
+        """Keep a lane, as far as there is room, for each text that is its session's only message in the batch."""
+        workload = self._workload
+        is_lone_text: dict[SessionKey, bool] = {}
+        for admitted in batch:
+            key = admitted.message.session
+            is_lone_text[key] = admitted.kind == "text" and key not in is_lone_text
+        room = 0 if workload.draining else max(workload.room, 0)
+        promise = Promise(set([key for key in is_lone_text if is_lone_text[key]][:room]))
+        workload.promised += len(promise.keys)
+        self._promises.add(promise)
+        return promise
+
+    def end_promise(self, promise: Promise) -> None:
+        """Free its room. Call `begin` for its claims before any other task runs."""
+        self._workload.promised -= len(promise.keys)
+        self._promises.remove(promise)
+        if self._workload.left_waiting:
+            self._workload.wake_recovery()
+
+    def begin(self, lease: turns.Lease, message: Incoming, promise: Promise) -> None:
+        """Answer a message that was claimed as it was queued."""
+        session = lease.session
+        if self._workload.draining or session in self._lanes:  # a lane that has started meanwhile claims for itself
+            promise.unused.append(lease)
+            self.wake(session, message.session)
+            return
+        lane = _Lane(session, message.session, has_work=False, stopped_turn=promise.stopped_turns.get(session))
+        lane.steered = session in promise.steered or _ANY_SESSION in promise.steered
+        self._start(lane, turns.Claim(lease, [message], "text"))
 
     def wake(self, session: int, key: SessionKey, *, more_follows: bool = False, regardless: bool = False) -> None:
         workload = self._workload
         if (lane := self._lanes.get(session)) is None:
-            if workload.draining or (workload.lanes >= workload.capacity and not regardless):
+            if workload.draining or (workload.room <= 0 and not regardless):
                 self._hand_on(session)
                 return
-            self._lanes[session] = lane = _Lane(session, key)
-            workload.lanes += 1
-            workload.turns.start_soon(self._serve, lane, name="lane")
+            lane = _Lane(session, key)
+            self._start(lane, None)
         lane.has_work = True
         if more_follows:
             if lane.gathering is None or lane.gathering.cancel_called:
@@ -94,6 +144,8 @@ class Lanes:
 
     def hear_stop(self, news: str) -> None:
         session, turn = map(int, news.split()) if news else (0, 0)
+        for promise in self._promises:
+            promise.stopped_turns[session] = turn
         if lane := self._lanes.get(session):
             lane.stopped_turn = turn
             if lane.running and lane.running.lease.turn == turn:
@@ -101,7 +153,10 @@ class Lanes:
 
     def hear_correction(self, news: str) -> None:
         """Empty news means that some may have been missed, so every turn looks."""
-        for session in [int(news.split()[0])] if news else self._lanes:
+        about = int(news.split()[0]) if news else _ANY_SESSION
+        for promise in self._promises:
+            promise.steered.add(about)
+        for session in self._lanes if about == _ANY_SESSION else [about]:
             if lane := self._lanes.get(session):
                 lane.steered = True
                 if lane.running:
@@ -112,8 +167,16 @@ class Lanes:
         self._workload.handed_on.append(session)
         self._workload.wake_recovery()
 
-    async def _serve(self, lane: _Lane) -> None:
+    def _start(self, lane: _Lane, claim: turns.Claim | None) -> None:
+        self._lanes[lane.session] = lane
+        self._workload.lanes += 1
+        self._workload.turns.start_soon(self._serve, lane, claim, name="lane")
+
+    async def _serve(self, lane: _Lane, claim: turns.Claim | None) -> None:
         try:
+            if claim:
+                epoch, cached = self._workload.cache.take(lane.session)
+                await self._answer(lane, claim, cached if claim.lease.epoch == epoch + 1 else None)
             while lane.has_work and not self._workload.draining:
                 await trio.lowlevel.checkpoint_if_cancelled()
                 if lane.gathering:
@@ -152,19 +215,22 @@ class Lanes:
         claim = await self._store.persist(turns.claim, workload.node.id, lane.session, lane.key, epoch, alone)
         if not isinstance(claim, turns.Claim):
             return claim is None
-        conversation = claim.conversation or cached
-        lane.running = Answering(self._answerer, self._channel, claim, conversation, self.previews)
-        if claim.stopped or lane.stopped_turn == claim.lease.turn:
-            lane.running.stop()
-        if lane.steered:
-            lane.running.steering.hear()
+        await self._answer(lane, claim, claim.conversation or cached)
+        return True
+
+    async def _answer(self, lane: _Lane, claim: turns.Claim, conversation: Conversation | None) -> None:
         try:
+            conversation = conversation or await self._store.persist(turns.history, claim.lease)
+            lane.running = Answering(self._answerer, self._channel, claim, conversation, self.previews)
+            if claim.stopped or lane.stopped_turn == claim.lease.turn:
+                lane.running.stop()
+            if lane.steered:
+                lane.running.steering.hear()
             finished = await lane.running.run(partial(self.stop, lane.session, 0, claim.lease.turn))
             self._outbox.wake(lane.session, lane.key, finished.delivery)
-            workload.cache.put(lane.session, claim.lease.epoch + 1, conversation)
+            self._workload.cache.put(lane.session, claim.lease.epoch + 1, conversation)
             lane.has_work |= finished.more_waiting
         except turns.LeaseLost:  # its history was changed under it, so it starts again from the store
             await self._store.persist(turns.excuse, claim.lease)
             lane.has_work = True
         lane.running = None
-        return True

@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 
 import trio
 
-from sixgate.gateway.bus.cache import (
-    ConversationCache,
-)
+from sixgate.gateway.bus.cache import ConversationCache
 from sixgate.gateway.bus.node import Node
 from sixgate.gateway.store.database import Database
 
@@ -26,6 +24,8 @@ class Workload:
     """The most messages that may wait in one session."""
     wake_recovery: Callable[[], object]
     lanes: int = 0
+    promised: int = 0
+    """Lanes kept free for the messages that are being stored."""
     left_waiting: bool = False
     """Some sessions may be waiting for room."""
     handed_on: list[int] = field(default_factory=list)
@@ -35,3 +35,8 @@ class Workload:
     """Held while a message that keeps being present at crashes is tried."""
     draining: bool = False
     """Shutdown has begun: running turns may finish, and no other starts."""
+
+    @property
+    def room(self) -> int:
+        """How many more sessions this node can serve."""
+        return self.capacity - self.lanes - self.promised

@@ -1,14 +1,14 @@
 """Operations that take messages in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
-from sixgate.gateway.store import outbox, people, quotes, rates
+from sixgate.gateway.store import outbox, people, posted, quotes, rates
 from sixgate.gateway.store.database import Rows, Sql
-from sixgate.gateway.store.nodes import UNHELD, lock_session
+from sixgate.gateway.store.nodes import lock_session
 from sixgate.gateway.values.messages import Incoming, SessionKey
 from sixgate.gateway.values.rights import Sponsor
 
@@ -21,6 +21,11 @@ Fate = Literal["queued", "repeat", "not let in", "refused", "too fast", "queue f
 REMEMBER_SECONDS = 3 * 86400
 CORRECTIONS = "corrections"
 """The topic on which a running turn whose sender has written again is announced, as its session and its number."""
+
+_HAS_KEY = "channel = ?1 AND chat = ?2 AND thread = ?3 AND member = ?4"
+_TAKE_IF_IDLE = f"""UPDATE sessions SET epoch = epoch + 1, holder = ?5 WHERE {_HAS_KEY} AND holder = ''
+    AND NOT EXISTS (SELECT 1 FROM inbox WHERE session = sessions.id) AND NOT {posted.may_have_new("?6")}
+    RETURNING epoch"""
 
 decode_message = msgspec.json.Decoder(Incoming).decode
 
@@ -46,6 +51,8 @@ class Accepted(Struct, frozen=True):
     fate: Fate
     steers: int | None = None
     """The sender's running turn, if this message may correct it."""
+    epoch: int | None = None
+    """Set if the message was claimed for a turn of its own as it was queued."""
 
 
 class Receipt(Struct, frozen=True):
@@ -70,18 +77,27 @@ Explain = Callable[[Admitted, Fate], str]
 
 
 def accept(
-    sql: Sql, node: str, channel: str, batch: Sequence[Admitted], queue_size: int, now: float, explain: Explain
+    sql: Sql,
+    node: str,
+    channel: str,
+    batch: Sequence[Admitted],
+    queue_size: int,
+    now: float,
+    explain: Explain,
+    claimable: Container[SessionKey] = (),
 ) -> list[Accepted]:
     """Queue each message, or put the reason why not in the outbox.
 
-    Repeats are left out of the result, and so are edits that correct nothing.
+    Repeats are left out of the result, and so are edits that correct nothing. A message to an idle session that is
+    `claimable` is also claimed for `node`, which saves its turn a transaction.
     """
     results = []
     for item in batch:
         if item.message.edits and not _changes_open_message(sql, channel, item):
             continue
         if first_time(sql, channel, item.message.id, now):
-            results.append(accepted := _accept(sql, node, channel, item, queue_size, now, explain))
+            accepted = _accept(sql, node, channel, item, queue_size, now, explain, item.message.session in claimable)
+            results.append(accepted)
             if item.message.awaited and accepted.fate in ("too fast", "queue full"):
                 sql.execute("DELETE FROM seen WHERE scope = ? AND id = ?", (channel, item.message.id))
     return results
@@ -141,7 +157,7 @@ def _opened(sql: Sql, opening: Rows, owner: str) -> tuple[int, int]:
 
 
 def _accept(
-    sql: Sql, node: str, channel: str, admitted: Admitted, queue_size: int, now: float, explain: Explain
+    sql: Sql, node: str, channel: str, admitted: Admitted, queue_size: int, now: float, explain: Explain, claim: bool
 ) -> Accepted:
     message = admitted.message
     if message.username:
@@ -156,19 +172,40 @@ def _accept(
     if admitted.refusal:
         return _turn_down(sql, channel, admitted, "refused", admitted.refusal, now)
     opening = _opening(sql, channel, message.session, message.owner, now)
+    epoch = _take_if_idle(sql, node, channel, message) if claim else None
+    if epoch is not None:
+        session, seq = _opened(sql, opening, message.owner)
+        sql.execute(
+            """INSERT INTO inbox (session, seq, turn, attempts, kind, sender, message, holder, at)
+            VALUES (?1, ?2, ?2, 1, ?3, ?4, ?5, ?6, ?7)""",
+            (session, seq, admitted.kind, message.sender, msgspec.json.encode(message), node, int(now)),
+        )
+        _note_people(sql, session, message)
+        return Accepted(admitted, session, seq, "queued", epoch=epoch)
     queued = _queue(sql, node, channel, admitted, queue_size, now)
     session, seq = _opened(sql, opening, message.owner)
     if not queued:
         return _turn_down(sql, channel, admitted, "queue full", explain(admitted, "queue full"), now)
+    _note_people(sql, session, message)
+    [(running_turn,)] = queued
+    may_steer = admitted.kind in ("text", "piece") and not message.awaited
+    return Accepted(admitted, session, seq, "queued", running_turn if may_steer else None)
+
+
+def _take_if_idle(sql: Sql, node: str, channel: str, message: Incoming) -> int | None:
+    """The session's new epoch, unless it has a holder, other messages, or posts that its next turn must take in."""
+    key = message.session
+    taken = sql.execute(_TAKE_IF_IDLE, (channel, key.chat, key.thread, key.member, node, message.sender)).fetchall()
+    return taken[0][0] if taken else None
+
+
+def _note_people(sql: Sql, session: int, message: Incoming) -> None:
     people.note_name(sql, message.sender, message.sender_name)
     if not message.private:
         people.note_name(sql, message.owner, message.chat_name)
         sql.execute("INSERT INTO speakers VALUES (?, ?) ON CONFLICT DO NOTHING", (message.sender, session))
     if message.quote_authors and not message.overheard:
         quotes.note(sql, session, message.quote_authors)
-    [(running_turn,)] = queued
-    may_steer = admitted.kind in ("text", "piece") and not message.awaited
-    return Accepted(admitted, session, seq, "queued", running_turn if may_steer else None)
 
 
 def _queue(
@@ -180,14 +217,13 @@ def _queue(
     """
     message = admitted.message
     key = message.session
-    has_key = "channel = ?1 AND chat = ?2 AND thread = ?3 AND member = ?4"
     content = (admitted.kind, message.sender, msgspec.json.encode(message), node, int(now))
     return sql.execute(
         f"""INSERT INTO inbox (session, seq, kind, sender, message, holder, at)
-        SELECT id, received, ?5, ?6, ?7, ?8, ?9 FROM sessions WHERE {has_key} AND (?5 = 'immediate'
+        SELECT id, received, ?5, ?6, ?7, ?8, ?9 FROM sessions WHERE {_HAS_KEY} AND (?5 = 'immediate'
         OR (SELECT count(*) FROM inbox WHERE session = sessions.id AND (kind = 'overheard') = (?5 = 'overheard')) < ?10)
         RETURNING (SELECT max(turn) FROM inbox AS other
-        WHERE other.session = (SELECT id FROM sessions WHERE {has_key}) AND other.sender = ?6)""",
+        WHERE other.session = (SELECT id FROM sessions WHERE {_HAS_KEY}) AND other.sender = ?6)""",
         (channel, key.chat, key.thread, key.member, *content, queue_size),
     ).fetchall()
 
@@ -206,38 +242,6 @@ def _turn_down(sql: Sql, channel: str, admitted: Admitted, fate: Fate, text: str
     ).fetchall()
     outbox.add(sql, session, outbox.Reply(text, "failure", (message.id,), int(now)))
     return Accepted(admitted, session, 0, fate)
-
-
-def reserve_waiting(sql: Sql, channel: str, node: str, after: int, limit: int) -> list[tuple[int, bool, SessionKey]]:
-    """Take the next sessions that have messages and no node at work on them.
-
-    Each comes with whether a piece waits in it, and its key, whose channel is the bot's id.
-    """
-    skipping = "" if sql.dialect == "sqlite" else "FOR UPDATE SKIP LOCKED"
-    rows = sql.execute(
-        f"""UPDATE sessions SET holder = ?2 WHERE id IN (
-            SELECT id FROM sessions WHERE id IN (SELECT session FROM inbox WHERE session > ?3 AND kind != 'immediate')
-            AND channel || '' = ?1 AND {UNHELD} ORDER BY id LIMIT ?4 {skipping}
-        ) RETURNING id, EXISTS (SELECT 1 FROM inbox WHERE session = sessions.id AND kind = 'piece'),
-        channel, chat, thread, member""",
-        (channel, node, after, limit),
-    )
-    return [(session, bool(piece), SessionKey(*key)) for session, piece, *key in sorted(rows.fetchall())]
-
-
-def let_go(sql: Sql, node: str, sessions: Sequence[int]) -> None:
-    for session in sessions:
-        sql.execute("UPDATE sessions SET holder = '' WHERE id = ? AND holder = ?", (session, node))
-
-
-def adopt_commands(sql: Sql, channel: str, node: str) -> list[tuple[int, int, Incoming]]:
-    """Take the immediate commands whose node is gone, each with its session and number."""
-    rows = sql.execute(
-        f"""UPDATE inbox SET holder = ? WHERE kind = 'immediate' AND {UNHELD}
-        AND (SELECT channel FROM sessions WHERE id = session) = ? RETURNING session, seq, message""",
-        (node, channel),
-    )
-    return [(session, seq, decode_message(message)) for session, seq, message in sorted(rows.fetchall())]
 
 
 def depth(sql: Sql) -> Depth:

@@ -15,11 +15,6 @@ _MOST_NEARBY = 3
 _NEARBY_SECONDS = 86400
 _CHARACTERS = 8000
 
-MAY_HAVE_NEW = """EXISTS (SELECT 1 FROM sessions JOIN posted ON posted.channel = sessions.channel
-    AND posted.chat IN (sessions.chat, substr(inbox.sender, instr(inbox.sender, ':') + 1))
-    WHERE sessions.id = inbox.session AND posted.id > last_posted)"""
-"""A column for a query of the inbox. Where it is false, `join` would find nothing for that message."""
-
 
 class Remembered(Struct, frozen=True, omit_defaults=True):
     """Marks a reply that joins the conversations of the chat that it goes to."""
@@ -72,6 +67,12 @@ def add_part(sql: Sql, session: int, shown_as: str) -> None:
         )""",
         (session, shown_as),
     )
+
+
+def may_have_new(sender: str) -> str:
+    """A condition on a row of `sessions`. Where it is false, `join` finds nothing for the sender, which is SQL too."""
+    return f"""EXISTS (SELECT 1 FROM posted WHERE posted.channel = sessions.channel
+        AND posted.chat IN (sessions.chat, substr({sender}, instr({sender}, ':') + 1)) AND posted.id > last_posted)"""
 
 
 def join(sql: Sql, session: int, message: Incoming) -> bool:

@@ -39,12 +39,12 @@ class Claim(Struct, frozen=True):
     lease: Lease
     messages: list[Incoming]
     kind: inbox.Kind
-    crashes: int
-    stopped: bool
-    preview: str
-    steps: dict[str, bytes]
-    conversation: Conversation | None
-    """None if the caller's cached one is current."""
+    crashes: int = 0
+    stopped: bool = False
+    preview: str = ""
+    steps: dict[str, bytes] = {}
+    conversation: Conversation | None = None
+    """`claim` leaves it out if the caller's cached one is current."""
     resumed: bool = False
 
 
@@ -167,12 +167,21 @@ def _take(sql: Sql, node: str, session: int, cached_epoch: int) -> tuple[int, li
 
 def _waiting(sql: Sql, session: int) -> list[_Row]:
     found = sql.execute(
-        f"""SELECT seq, kind, sender, turn, attempts, stopped, preview, message, {posted.MAY_HAVE_NEW} FROM inbox
+        f"""SELECT seq, kind, sender, turn, attempts, stopped, preview, message,
+        (SELECT {posted.may_have_new("inbox.sender")} FROM sessions WHERE id = ?1) FROM inbox
         WHERE session = ?1 AND seq >= (SELECT min(seq) FROM inbox WHERE session = ?1 AND kind != 'immediate')
         ORDER BY seq LIMIT ?2""",
         (session, MOST_MESSAGES + 1),
     )
     return [_Row(*row) for row in found]
+
+
+def history(sql: Sql, lease: Lease) -> Conversation:
+    """The conversation of a turn that was claimed as its message was queued. Raises `LeaseLost`."""
+    lock_session(sql, lease.session)
+    if not sql.execute("SELECT 1 FROM sessions WHERE id = ? AND epoch = ?", (lease.session, lease.epoch)).fetchall():
+        raise LeaseLost(f"session {lease.session} was claimed again")
+    return conversations.load(sql, lease.session)
 
 
 def record(sql: Sql, lease: Lease, path: str, step: bytes) -> None:

@@ -20,7 +20,7 @@ from sixgate.gateway import (
     StoreError,
     Usage,
 )
-from sixgate.gateway.store import inbox, ledger, nodes, outbox, turns
+from sixgate.gateway.store import inbox, ledger, nodes, outbox, takeover, turns
 from sixgate.gateway.store.database import run_plugin_writes
 from sixgate.gateway.store.dialect import for_postgresql
 from sixgate.gateway.store.postgres import PostgresDatabase
@@ -61,10 +61,10 @@ async def test_a_node_that_has_lost_its_lease_can_neither_commit_nor_go_on_sendi
         assert [len(await store.run(inbox.accept, "a", "bot", [admitted], 5, 0, str)) for _ in range(2)] == [1, 0]
         stalled = await store.run(turns.claim, "a", 1, key, 0, False)
         assert await store.run(turns.claim, "b", 1, key, 0, False) is None
-        assert await store.run(inbox.reserve_waiting, "bot", "b", 0, 5) == []
+        assert await store.run(takeover.reserve_waiting, "bot", "b", 0, 5) == []
 
         await store.run(nodes.leave, "a")
-        assert len(await store.run(inbox.reserve_waiting, "bot", "b", 0, 5)) == 1
+        assert len(await store.run(takeover.reserve_waiting, "bot", "b", 0, 5)) == 1
         taken = await store.run(turns.claim, "b", 1, key, 0, False)
         with pytest.raises(turns.LeaseLost):
             await store.run(turns.finish, stalled.lease, ending("stale"), False)

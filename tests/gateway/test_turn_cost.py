@@ -60,9 +60,9 @@ async def test_a_plain_turn_asks_little_of_the_store(stored, config, monkeypatch
     if stored.store.shared:  # each connection prepares statements for itself
         stored.store._settings = structs.replace(stored.store._settings, connections=1)
     cost = await cost_of_a_turn(stored, monkeypatch)
-    assert (cost["transactions"], cost["syncs"]) == (5, 2)
-    assert cost["statements"] <= 31
-    assert cost["round trips"] <= 10
+    assert (cost["transactions"], cost["syncs"]) == (4, 2)
+    assert cost["statements"] <= 28
+    assert cost["round trips"] <= 8
 
 
 async def test_what_follows_from_a_wrong_guess_is_not_stored(stored):

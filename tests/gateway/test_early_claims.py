@@ -99,6 +99,7 @@ async def test_no_more_is_claimed_than_there_is_room_for(bot, autojump_clock, mo
     monkeypatch.setattr(Generation, "_capacity", lambda self: 2)
     bot.model.delay = 10
     async with bot.running():
+        await trio.sleep(1)  # past the search for work that every start makes
         messages = [bot.message("Hi", f"user{n}") for n in range(5)]
         async with trio.open_nursery() as nursery:
             for n in range(batches):

@@ -59,16 +59,18 @@ def groups_in(member_of: str) -> list[str]:
 def _add(sql: Sql, key: _Key, **amounts: float) -> None:
     """Add to a sender's row, and to the sums of everyone and of the sender's groups, in one statement."""
     totals = [EVERYONE + name for name in ("", *groups_in(key.member_of))]
-    rows = [*(_Key(total, key.hour, key.agent, key.model, key.priced) for total in totals), key]
-    values = [value for row in rows for value in (*row, *amounts.values())]
-    sql.execute(_addition(tuple(amounts), len(rows)), values)
+    sql.execute(_addition(tuple(amounts), len(totals)), (*key, *amounts.values(), *totals))
 
 
 @functools.cache
-def _addition(columns: tuple[str, ...], rows: int) -> str:
-    values = ", ".join([f"({marks(_KEY + columns)})"] * rows)
+def _addition(columns: tuple[str, ...], totals: int) -> str:
+    """Its parameters are a row's key, its amounts, and the sender of each row that sums it up."""
+    row = {column: f"?{number}" for number, column in enumerate(_KEY + columns, 1)}
+    blanks = dict.fromkeys(_Key._field_defaults, "''")
+    rows = [row | blanks | {"sender": f"?{len(row) + number}"} for number in range(1, totals + 1)] + [row]
+    values = ", ".join(f"({', '.join(each.values())})" for each in rows)
     sums = ", ".join(f"{column} = usage.{column} + excluded.{column}" for column in columns)
-    return f"""INSERT INTO usage ({", ".join(_KEY + columns)}) VALUES {values}
+    return f"""INSERT INTO usage ({", ".join(row)}) VALUES {values}
         ON CONFLICT ({_KEY_COLUMNS}) DO UPDATE SET {sums}"""
 
 
@@ -80,17 +82,19 @@ def reserve(sql: Sql, node: str, bid: Bid, limits: list[Limit], payers: Payers |
     verdict = judge(bid, list(map(_balance_of, limits, sums, strict=True)))
     if verdict.output_tokens:
         held = structs.replace(bid, output_tokens=verdict.output_tokens)
-        _add(sql, _key_of(held), held_tokens=held.tokens, held_usd=held.usd)
-        _count_hold(sql, node, held, 1)
+        _hold(sql, node, _key_of(held), held.tokens, held.usd)
     return verdict
 
 
 def settle(sql: Sql, node: str, held: Bid, used: Usage, seconds: float, result: CallResult = "answered") -> None:
     """Replace a hold by what the call used."""
     usd = held.model.cost(used)
-    _add(
+    _hold(
         sql,
+        node,
         _key_of(held),
+        -held.tokens,
+        -held.usd,
         calls=1,
         answered=int(result == "answered"),
         failed=int(result == "failed"),
@@ -102,19 +106,18 @@ def settle(sql: Sql, node: str, held: Bid, used: Usage, seconds: float, result: 
         stopped_usd=usd if result == "stopped" else 0.0,
         seconds=seconds,
         answered_seconds=seconds if result == "answered" else 0.0,
-        held_tokens=-held.tokens,
-        held_usd=-held.usd,
     )
-    _count_hold(sql, node, held, -1)
 
 
-def _count_hold(sql: Sql, node: str, held: Bid, sign: int) -> None:
+def _hold(sql: Sql, node: str, key: _Key, held_tokens: int, held_usd: float, **amounts: float) -> None:
+    """Change what a node holds, and add any other amounts to the same rows."""
+    _add(sql, key, held_tokens=held_tokens, held_usd=held_usd, **amounts)
     if sql.dialect != "sqlite":  # there, the next start knows that every hold is abandoned
         sql.execute(
             f"""INSERT INTO holds (holder, tokens, usd, {_KEY_COLUMNS}) VALUES (?, ?, ?, {marks(_KEY)})
             ON CONFLICT (holder, {_KEY_COLUMNS})
             DO UPDATE SET tokens = holds.tokens + excluded.tokens, usd = holds.usd + excluded.usd""",
-            (node, sign * held.tokens, sign * held.usd, *_key_of(held)),
+            (node, held_tokens, held_usd, *key),
         )
 
 
@@ -134,7 +137,7 @@ def forget_chats(sql: Sql, condition: str, *values: object) -> None:
     rows = sql.execute(f"DELETE FROM usage WHERE chat != '' AND {condition} RETURNING {columns}", values)
     for row in rows.fetchall():
         key = _Key(*row[: len(_KEY)])._replace(chat="")
-        sql.execute(_addition(_AMOUNTS, 1), (*key, *row[len(_KEY) :]))
+        sql.execute(_addition(_AMOUNTS, 0), (*key, *row[len(_KEY) :]))
 
 
 def settle_abandoned(sql: Sql, before_hour: int) -> None:

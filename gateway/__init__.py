@@ -137,6 +137,7 @@ from sixgate.gateway.values.outcomes import (
     Outcome,
     Score,
     Source,
+    TurnEnding,
     TurnRecord,
 )
 from sixgate.gateway.values.rights import Allowed, Rights
@@ -342,6 +343,7 @@ __all__ = [
     "Toolbox",
     "Transport",
     "Turn",
+    "TurnEnding",
     "TurnRecord",
     "Undelivered",
     "Unreadable",

@@ -15,7 +15,7 @@ from sixgate.gateway.bus.journal import StoredJournal
 from sixgate.gateway.bus.meter import StoredMeter
 from sixgate.gateway.bus.previews import Previews, TurnPreview
 from sixgate.gateway.bus.questions import ask, is_typed
-from sixgate.gateway.bus.remains import record_of, stopped_words
+from sixgate.gateway.bus.remains import record_of, report_end, stopped_words
 from sixgate.gateway.bus.replies import UNREAD_NOT_KEPT, explained, reply_to, with_closing_notice
 from sixgate.gateway.bus.spelling import with_prefix
 from sixgate.gateway.bus.steering import InboxSteering
@@ -27,7 +27,7 @@ from sixgate.gateway.store.files import Use
 from sixgate.gateway.store.outbox import Reply, ReplyFile
 from sixgate.gateway.store.posted import Remembered
 from sixgate.gateway.store.turns import SUSPECT_AFTER, Claim, Ending, Finished, LeaseLost
-from sixgate.gateway.turn.interceptors import before_paid_command, skip_context
+from sixgate.gateway.turn.interceptors import before_paid_command
 from sixgate.gateway.values.errors import Refused, first_error
 from sixgate.gateway.values.events import WORKING_ON
 from sixgate.gateway.values.history import Conversation, Exchange, StoredImage, UserMessage, least_trusted
@@ -107,6 +107,8 @@ class Answering:
             # Whoever stops a message that still waits has told its sender already.
             if self._scope.cancelled_caught and has_begun and self._has_unread_attachments():
                 reply = self._reply_with(self._translated(UNREAD_NOT_KEPT), "notice")
+            if self._message.unprompted:
+                await report_end(self._engine, self._message, self._how_it_ended(self._turn), self._journal)
             ending = await self._ending(self._in_place_of_preview(reply))
             finished = await self._journal.finish(ending)
         except BaseException as error:
@@ -206,7 +208,6 @@ class Answering:
             await self._channel.reserve_reply(self._message)
         self._turn = turn
         if not left:
-            skip_context(self._engine, turn)
             turn.withheld = not replies
             return "\n\n".join(map(self._spelled, replies))
         if len(left) < len(messages):
@@ -295,12 +296,12 @@ class Answering:
             log.info("%s: a stopped message is not kept: %s", self._message.session, error)
             return None
 
-    def _how_it_ended(self, turn: Turn) -> TurnEnding:
+    def _how_it_ended(self, turn: Turn | None) -> TurnEnding:
         if self._scope.cancelled_caught:
             return "stopped"
         if self._failure:
             return "failed"
-        return "withheld" if turn.withheld else "answered"
+        return "withheld" if turn and turn.withheld else "answered"
 
     async def _ending(self, reply: Reply | None) -> Ending:
         conversation, record = self._conversation, None

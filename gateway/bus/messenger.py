@@ -73,7 +73,7 @@ class Messenger:
         return receipt
 
     async def withdraw(self, message: Incoming, receipt: inbox.Receipt) -> None:
-        """Stop one message, whether it waits or is being answered."""
+        """Stop one message, whether it waits or is being answered. An unprompted one must be awaited or running."""
         bus = self._bus(message.session.channel)
         await bus.lanes.stop(receipt.session, receipt.seq, receipt.seq + 1, None)
         bus.outbox.wake(receipt.session, message.session)

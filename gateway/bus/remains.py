@@ -1,20 +1,28 @@
 """What stays of a turn: its record, and the words of a message that was stopped before any model read it."""
 
+import logging
 from typing import Any
 
+import trio
 from msgspec import structs
 
 from sixgate.gateway.bus.channel import Channel
 from sixgate.gateway.bus.inbound import MessageReader
+from sixgate.gateway.pipeline.journal import Journal
 from sixgate.gateway.pipeline.turn import Turn
 from sixgate.gateway.store.database import Database
 from sixgate.gateway.store.turns import Lease
-from sixgate.gateway.turn.engine import Engine
+from sixgate.gateway.turn.engine import Engine, named
 from sixgate.gateway.turn.interceptors import lets_through
 from sixgate.gateway.turn.loop import mark_outside_text
 from sixgate.gateway.values.history import Exchange, UserMessage
+from sixgate.gateway.values.messages import Incoming
 from sixgate.gateway.values.models import Usage
 from sixgate.gateway.values.outcomes import TurnEnding, TurnRecord
+
+log = logging.getLogger(__name__)
+
+_REPORT_SECONDS = 30
 
 
 def record_of(turn: Turn, ending: TurnEnding, told: str) -> TurnRecord:
@@ -41,6 +49,16 @@ def record_of(turn: Turn, ending: TurnEnding, told: str) -> TurnRecord:
         unfinished=[structs.replace(each, question="") for each in unfinished if each.usage != Usage()],
         files=[each.name for each in turn.files] if ending == "answered" else [],
     )
+
+
+async def report_end(engine: Engine, message: Incoming, ending: TurnEnding, journal: Journal) -> None:
+    """Tell the context sources how an unprompted message's turn ended, since no person waits to see that."""
+    for source in engine.context:
+        try:
+            with trio.fail_after(_REPORT_SECONDS):
+                await source.ended(message, ending, journal)
+        except Exception:
+            log.exception("the context source %s failed", named(source))
 
 
 async def stopped_words(

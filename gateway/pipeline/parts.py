@@ -5,10 +5,12 @@ from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import trio
 
+from sixgate.gateway.pipeline.journal import Journal
 from sixgate.gateway.pipeline.tool import JsonObject, Tool
 from sixgate.gateway.pipeline.turn import Turn
 from sixgate.gateway.values.history import Exchange, Image, Provenance, ToolCall
-from sixgate.gateway.values.messages import Attachment
+from sixgate.gateway.values.messages import Attachment, Incoming
+from sixgate.gateway.values.outcomes import TurnEnding
 
 
 class ContextSource:
@@ -30,8 +32,8 @@ class ContextSource:
         """The tools whose results are for this turn only, each with the text that history keeps in their place."""
         return {}
 
-    def skipped(self, turn: Turn) -> None:
-        """An interceptor has answered, held or refused the message, so the methods above are not called for it."""
+    async def ended(self, message: Incoming, ending: TurnEnding, journal: Journal) -> None:
+        """An unprompted message's turn is about to be stored, however far it got. A crash can repeat this call."""
 
     async def summarised(self, turn: Turn, summary: str, exchanges: Sequence[Exchange]) -> None:
         """A context strategy has replaced these exchanges, and any earlier summary, by a summary."""

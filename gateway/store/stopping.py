@@ -24,7 +24,8 @@ def stop(
     """Mark the running turn and earlier waiting text as stopped. Returns how many messages, and that turn.
 
     What a person typed stays for the lane to put in the conversation, and they are sent what `tell_stopped` makes of
-    it. Other messages are dropped, and a program that waits on one is sent `notice`.
+    it. A message that a program waits on is dropped, and the program is sent `notice`. A scheduled job's message keeps
+    its place, since nobody can have meant to stop what they have not yet seen.
     """
     lock_session(sql, session)
     marking = "UPDATE inbox SET stopped = 1 WHERE session = ?1 AND seq >= ?2 AND seq < ?3 AND ?4 IN ('', sender)"
@@ -33,20 +34,23 @@ def stop(
         f"{marking} AND turn IS NULL AND stopped = 0 AND kind IN ('text', 'piece', 'alone') RETURNING seq, message",
         values,
     ).fetchall()
+    spared = 0
     typed: dict[str, list[Incoming]] = {}
     for seq, data in sorted(waiting):
         message = decode_message(data)
         if message.awaited:
             outbox.add(sql, session, outbox.Reply(notice, "failure", (message.id,), int(message.sent_at)))
-        if message.awaited or message.unprompted:
             sql.execute("DELETE FROM inbox WHERE session = ? AND seq = ?", (session, seq))
+        elif message.unprompted:
+            sql.execute("UPDATE inbox SET stopped = 0 WHERE session = ? AND seq = ?", (session, seq))
+            spared += 1
         else:
             typed.setdefault(message.sender, []).append(message)
     if tell_stopped:
         for messages in typed.values():
             outbox.add(sql, session, tell_stopped(messages))
     turns = sql.execute(f"{marking} AND turn IS NOT NULL AND kind != 'overheard' RETURNING turn", values).fetchall()
-    return len(waiting) + len(turns), turns[0][0] if turns else None
+    return len(waiting) - spared + len(turns), turns[0][0] if turns else None
 
 
 def interrupt(sql: Sql, session: int) -> tuple[int | None, list[Incoming]]:

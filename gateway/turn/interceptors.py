@@ -22,7 +22,7 @@ async def intercepted(engine: Engine, turn: Turn, answer: Callable[[Turn], Await
     """The reply to show: that of `answer`, unless an interceptor steps in. Empty if `turn.withheld` is set."""
     screening = [each for each in reversed(engine.interceptors) if overrides(each, "outgoing")]
     with _out_of_sight(turn) if screening else nullcontext():
-        text = await _way_in(engine, turn)
+        text = await _first_reply(engine.interceptors, turn)
         streamed = text is None and not screening
         if text is None:
             text = await answer(turn)
@@ -75,27 +75,6 @@ def _out_of_sight(turn: Turn) -> Iterator[None]:
         raise
     finally:
         turn.draft = followed
-
-
-async def _way_in(engine: Engine, turn: Turn) -> str | None:
-    """An interceptor's own reply, or None if the message goes on to be answered."""
-    try:
-        text = await _first_reply(engine.interceptors, turn)
-    except Exception:
-        skip_context(engine, turn)
-        raise
-    if text is not None:
-        skip_context(engine, turn)
-    return text
-
-
-def skip_context(engine: Engine, turn: Turn) -> None:
-    """Tell the context sources that no model will be asked."""
-    for source in engine.context:
-        try:
-            source.skipped(turn)
-        except Exception:
-            log.exception("the context source %s failed", named(source))
 
 
 async def _first_reply(interceptors: Sequence[Interceptor], turn: Turn) -> str | None:

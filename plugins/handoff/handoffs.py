@@ -1,6 +1,7 @@
 """What people can do with hand-offs, from chat, the shell, the API and the console."""
 
 import re
+from math import inf
 
 import trio
 from msgspec import json, structs
@@ -162,10 +163,13 @@ class Handoffs:
         await self._silence(handoff)
         return handoff
 
-    async def is_with_team(self, session: SessionKey) -> bool:
-        """Whether a conversation is handed off now, so that the bot is silent in it."""
+    async def is_with_team(self, session: SessionKey, *, since: float = inf) -> bool:
+        """Whether a conversation is handed off, so that the bot is silent in it: now, or at any time `since`."""
         place = structs.replace(session, channel=self._host.post.identity(session.channel))
-        return any(handoff.place == place for handoff in await self._store.run(records.select, "ending = ''"))
+        found = await self._store.run(records.select, "ending = ''")
+        if since != inf:
+            found += await self._store.run(records.select, "ended_at >= ?", int(since))
+        return any(handoff.place == place for handoff in found)
 
     def can_call(self, message: Incoming) -> bool:
         """Whether a person wrote this in a chat, and someone would hear of their call."""

@@ -29,6 +29,7 @@ MIGRATIONS = [
 # A job with a name is from the config, and so is the operator's.
 TABLE = Table("schedules_jobs", "name IS NULL AND sender = ?1", contents=("due", "plan", "result"))
 MOST_FAILURES = 3
+UNFINISHED = "did not finish"
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -119,6 +120,16 @@ def begin(sql: Sql, job: Job) -> None:
 def end(sql: Sql, id: int, failure: str) -> None:
     change = "result = ?" if failure else "failures = 0, result = ?"
     sql.execute(f"UPDATE schedules_jobs SET {change} WHERE id = ?", (f"failed: {failure}" if failure else "ran", id))
+
+
+def put_back(sql: Sql, id: int, due: int) -> None:
+    """Owe a run that never began. A second later, it has an id of its own, and a late `advance` passes it over."""
+    sql.execute("UPDATE schedules_jobs SET due = ?, failures = 0, result = '' WHERE id = ?", (due + 1, id))
+
+
+def leave_unfinished(sql: Sql, id: int) -> None:
+    """Record a run that was cut short, which is no failure of the job's."""
+    sql.execute("UPDATE schedules_jobs SET failures = 0, result = ? WHERE id = ?", (UNFINISHED, id))
 
 
 def delete(sql: Sql, condition: str, value: object) -> None:

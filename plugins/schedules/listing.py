@@ -10,6 +10,7 @@ _RESULTS = {
     for result in (
         notice("ran"),
         notice("resumed"),
+        notice("did not finish"),
         notice("paused"),
         notice("paused: it kept failing"),
         notice("paused: its creator has no access"),

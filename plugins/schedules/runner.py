@@ -2,6 +2,7 @@
 
 import logging
 import re
+from math import inf
 
 import trio
 
@@ -10,11 +11,13 @@ from sixgate.gateway import (
     ContextSource,
     Host,
     Incoming,
+    Journal,
     NotConnected,
     Refused,
     SessionKey,
     StoreError,
     Turn,
+    TurnEnding,
     notice,
 )
 from sixgate.gateway.storage import Bell
@@ -29,7 +32,7 @@ log = logging.getLogger(__name__)
 _LATE_SECONDS = 120
 _LONGEST_SLEEP = 60  # the wall clock can be set, and a machine can sleep
 _RETRY_SECONDS = 2
-_RUN_ID = re.compile(r"job-([0-9]+)-[0-9]+")
+_RUN_ID = re.compile(r"job-([0-9]+)-([0-9]+)")
 
 
 class Runner(ContextSource):
@@ -42,18 +45,25 @@ class Runner(ContextSource):
         has_handoffs = "handoff" in host.config.registry.named("sixgate_sections")
         self._handoffs = host.shared(Handoffs) if has_handoffs else None
 
-    def _end_run_with(self, turn: Turn) -> bool:
-        """If the turn is a job's run, have its end recorded with the turn's, and return True."""
-        run = _RUN_ID.fullmatch(turn.origin.id) if turn.origin.unprompted else None
-        if run:
-            turn.journal.on_finish(lambda sql: jobs.end(sql, int(run[1]), turn.journal.failure))
-        return run is not None
-
-    def skipped(self, turn: Turn) -> None:
-        self._end_run_with(turn)
+    async def ended(self, message: Incoming, ending: TurnEnding, journal: Journal) -> None:
+        """Record a run's end with its turn's. One that was cut short is never dropped in silence."""
+        run = _RUN_ID.fullmatch(message.id)
+        found = await self._store.persist(jobs.select, "id = ?", int(run[1])) if run else []
+        if not (run and found):
+            return
+        job, due = found[0], int(run[2])
+        if ending == "stopped":  # its tools may have acted already, so only its creator can have it repeated
+            await self._tell_unfinished(job, message.id)
+            journal.on_finish(lambda sql: jobs.leave_unfinished(sql, job.id))
+        elif ending == "withheld" and await self._is_with_team(message.session, since=message.sent_at):
+            journal.on_finish(lambda sql: jobs.put_back(sql, job.id, due))
+        elif job.name or timing.is_cron(job.plan.when):
+            journal.on_finish(lambda sql: jobs.end(sql, job.id, journal.failure))
+        else:
+            journal.on_finish(lambda sql: jobs.delete(sql, "id = ?", job.id))
 
     async def notes(self, turn: Turn) -> str:
-        if not self._end_run_with(turn) or turn.callers:
+        if not (turn.origin.unprompted and _RUN_ID.fullmatch(turn.origin.id)) or turn.callers:
             return ""
         return f"[A scheduled job. If there is nothing worth telling, reply with only {SILENCE}]"
 
@@ -92,22 +102,18 @@ class Runner(ContextSource):
             return
         if not (plan.by_operator or may_schedule(rights)):
             paused = notice(t"I paused schedule {job.id}, since its creator may no longer set schedules here.")
-            await host.post.say(
-                session, paused, once=f"{run} paused", source="a notice", person=job.sender, private=plan.private
-            )
+            await self._tell(job, paused, f"{run} paused")
             await self._store.run(jobs.advance, job, None, "paused: its creator may no longer set schedules")
             return
         if job.failures >= MOST_FAILURES and job.result != f"running since {moment(due)}":
             paused = notice(
                 t"Schedule {job.id} keeps failing, so I paused it. To restart it: `/schedules resume {job.id}`"
             )
-            await host.post.say(
-                session, paused, once=f"{run} paused", source="a notice", person=job.sender, private=plan.private
-            )
+            await self._tell(job, paused, f"{run} paused")
             await self._store.run(jobs.advance, job, None, "paused: it kept failing")
             return
         if plan.asks:
-            if self._handoffs and await self._handoffs.is_with_team(session):
+            if await self._is_with_team(session):
                 return  # the bot is silent there, so the job stays due until it has the conversation back
             await self._store.run(jobs.begin, job)
             await self._submit(job, session, run, late)
@@ -123,7 +129,9 @@ class Runner(ContextSource):
                 provenance=plan.provenance,
             )
         following = timing.next_run(plan.when, plan.zone, max(host.now(), due)) if timing.is_cron(plan.when) else None
-        if following or job.name:
+        # A task stays until its turn has ended. A command, such as /stop, may have no turn.
+        awaits_turn = plan.asks and not plan.text.lstrip().startswith("/")
+        if following or job.name or awaits_turn:
             await self._store.run(jobs.advance, job, following, "" if plan.asks else "ran")
         else:
             await self._store.run(jobs.delete, "id = ?", job.id)
@@ -143,4 +151,26 @@ class Runner(ContextSource):
             agent=plan.agent,
             provenance=plan.provenance,
         )
-        await self._host.post.submit(message)
+        receipt = await self._host.post.submit(message)
+        if receipt.fate not in ("queued", "repeat"):
+            await self._tell_unfinished(job, run)
+            await self._store.run(jobs.leave_unfinished, job.id)
+
+    async def _is_with_team(self, session: SessionKey, since: float = inf) -> bool:
+        return self._handoffs is not None and await self._handoffs.is_with_team(session, since=since)
+
+    async def _tell_unfinished(self, job: Job, run: str) -> None:
+        session = self._scheduler.session_of(job)
+        if await self._host.people.permissions.resolve(job.sender, session, job.plan.private) is None:
+            return  # a ban stops a run too
+        if timing.is_cron(job.plan.when):
+            text = notice(t"Schedule {job.id} did not finish. It will run again at its next time.")
+        else:
+            text = notice(t"Schedule {job.id} did not finish. To run it again: `/schedules resume {job.id}`")
+        await self._tell(job, text, f"{run} unfinished")
+
+    async def _tell(self, job: Job, text: str, once: str) -> None:
+        session = self._scheduler.session_of(job)
+        await self._host.post.say(
+            session, text, once=once, source="a notice", person=job.sender, private=job.plan.private
+        )

@@ -172,7 +172,11 @@ class Scheduler:
         id = job.id
         if job.plan is jobs.UNREADABLE:
             raise Refused(notice(t"Schedule {id} cannot be read, so cancel it and set it again."))
-        due = job.due or int((await self._first_moment(job.sender, job.plan, self._host.now())).timestamp())
+        now = self._host.now()
+        if job.due is None and job.result == jobs.UNFINISHED and not timing.is_cron(job.plan.when):
+            due = int(now) + 1  # its own time has passed, and the bus takes only one run for each time
+        else:
+            due = job.due or int((await self._first_moment(job.sender, job.plan, now)).timestamp())
         await self._store.run(jobs.end, id, "")
         await self._store.run(jobs.advance, job, due, "resumed", sync=True)
         await self._store.announce(TOPIC)

@@ -79,10 +79,12 @@ class Rule(Settings, frozen=True, kw_only=True):
         return f"calls of {tools}{effects}" + (f" where {conditions}" if conditions else "")
 
     def matches(self, tool: Tool, arguments: JsonObject, turn: Turn) -> bool:
+        if not self.concerns(tool) or (self.levels and turn.rights.level not in self.levels):
+            return False
+        if tool.run_by_provider and self.arguments_read():  # its calls are never seen
+            return self.restricts
         return (
-            self.concerns(tool)
-            and (not self.hosts or ("url" in arguments and self._names_host(arguments["url"])))
-            and (not self.levels or turn.rights.level in self.levels)
+            (not self.hosts or ("url" in arguments and self._names_host(arguments["url"])))
             and all(
                 name in arguments and re.search(text, str(arguments[name])) for name, text in self.arguments.items()
             )
@@ -167,4 +169,11 @@ def sixgate_sections() -> Mapping[str, Any]:
 @hookimpl
 def sixgate_approvers(host: Host) -> Iterable[Approver]:
     rules = host.section("approvals", ApprovalSettings).rules
+    for tool in host.turns.engine.provider_tools:
+        if tool.side_effects and not any(rule.concerns(tool) and not rule.restricts for rule in rules):
+            raise ConfigError(
+                f"a provider runs `{tool.name}` with no way to ask first, even after it has read outside text. "
+                f'To accept that, add a rule with decision = "allow" and tools = ["provider::{tool.name}"]',
+                key="approvals.rules",
+            )
     return [Rules(rules, host)] if rules else []

@@ -151,6 +151,7 @@ def loaded_skills(host: Host) -> Skills | None:
 def sixgate_tools(host: Host) -> Iterable[Tool]:
     if host.section("skills", SkillSettings).folders:
         skills = host.shared(_skills)
+        host.tools.skills += skills.by_name
         yield tool(
             skills.read_skill,
             group="skill",

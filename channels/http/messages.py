@@ -184,8 +184,10 @@ def _finished(begun: wire.Answer, answer: ClientAnswer) -> wire.Answer:
     used = answer.usage
     uncached = max(used.input_tokens - used.cached_tokens - used.cache_write_tokens, 0)
     usage = wire.MessageUsage(uncached, used.output_tokens, used.cached_tokens, used.cache_write_tokens)
-    stop_reason = _STOP_REASONS.get(answer.finish, "end_turn")
-    return structs.replace(begun, content=content, usage=usage, stop_reason=stop_reason)
+    message = structs.replace(begun, content=content, usage=usage)
+    if answer.stop_sequence and answer.finish == "stop":
+        return structs.replace(message, stop_reason="stop_sequence", stop_sequence=answer.stop_sequence)
+    return structs.replace(message, stop_reason=_STOP_REASONS.get(answer.finish, "end_turn"))
 
 
 def _arguments(call: ToolCall) -> JsonObject:
@@ -212,7 +214,7 @@ def _ending(message: wire.Answer) -> Iterator[bytes]:
             yield _event("content_block_start", index=index, content_block=structs.replace(block, input={}))
             yield _event("content_block_delta", index=index, delta=arguments)
         yield _event("content_block_stop", index=index)
-    stop = {"stop_reason": message.stop_reason, "stop_sequence": None}
+    stop = {"stop_reason": message.stop_reason, "stop_sequence": message.stop_sequence}
     yield _event("message_delta", delta=stop, usage=message.usage)
     yield _event("message_stop")
 

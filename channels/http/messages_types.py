@@ -128,7 +128,7 @@ class Answer(Struct, tag="message"):
     content: list[TextBlock | ToolUseBlock]
     usage: MessageUsage
     stop_reason: str | None = None
-    stop_sequence: None = None
+    stop_sequence: str | None = None
     role: str = "assistant"
 
 

@@ -85,6 +85,8 @@ class ClientAnswer:
     finish: str
     """`tool_calls` if there are any, else why the model ended, such as `stop`, `length` or `refusal`."""
     usage: Usage
+    stop_sequence: str = ""
+    """The one that ended the text, if the provider says so."""
 
 
 def image_of(media_type: str, encoded: str) -> Image:

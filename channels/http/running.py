@@ -103,7 +103,7 @@ class Run:
         last = turn.messages[-1]
         calls = last.calls if isinstance(last, AssistantMessage) else ()
         finish = turn.outcome.finish if turn.outcome else "stop"
-        return ClientAnswer(text, calls, "tool_calls" if calls else finish, turn.tally(0).usage)
+        return ClientAnswer(text, calls, "tool_calls" if calls else finish, turn.tally(0).usage, turn.stop_sequence)
 
 
 def opened_with(opening: bytes, write: Write) -> Write:

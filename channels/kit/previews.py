@@ -17,7 +17,8 @@ _LOOK_AGAIN_SECONDS = 0.5
 def progress_text(preview: Preview) -> str:
     """Markdown: the reply so far, and the tools that are running."""
     activity = preview.draft.activity.replace("`", "")[:200]
-    return "\n\n".join(filter(None, (preview.text[:_SHOWN_CHARACTERS], activity and f"Running `{activity}`…")))
+    status = "Waiting for approval…" if preview.draft.is_asking else activity and f"Running `{activity}`…"
+    return "\n\n".join(filter(None, (preview.text[:_SHOWN_CHARACTERS], status)))
 
 
 async def follow(

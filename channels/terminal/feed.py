@@ -12,7 +12,7 @@ class Feed:
     def __init__(self, connection: ControlConnection, client: Client, attached: SessionClients, unread: Unread) -> None:
         self._connection, self._client, self._attached = connection, client, attached
         self._unread = unread
-        self._shown = ("", "", "")  # the id, text and activity of the last draft sent
+        self._shown = ("", "", "", False)  # the last draft sent: its id, text, activity and whether it was asking
 
     async def run(self) -> None:
         client = self._client
@@ -42,10 +42,12 @@ class Feed:
         if not (question and question.preview and question.client is self._client and self._client.interactive):
             return []
         text = question.preview.text
-        message_id, _, activity = latest = question.say.id, text, question.preview.draft.activity
+        message_id = question.say.id
+        draft = question.preview.draft
+        latest = (message_id, text, draft.activity, draft.is_asking)
         if latest == self._shown:
             return []
         before = self._shown[1] if self._shown[0] == message_id else ""
         keep = len(before) if text.startswith(before) else 0
         self._shown = latest
-        return [Progress(message_id, keep, text[keep:], activity)]
+        return [Progress(message_id, keep, text[keep:], draft.activity, draft.is_asking)]

@@ -62,6 +62,7 @@ class Progress(Struct, tag=True):
     keep: int
     text: str
     activity: str
+    is_asking: bool = False
 
 
 class Delivery(Struct, tag="Reply"):

@@ -10,4 +10,5 @@ async def stop_sender(store: Database, sender: str) -> None:
     """Stop all of someone's messages and close their open questions, in every daemon on the store."""
     for session, turn in await store.persist(stopping.stop_sender, sender, STOPPED, sync=True):
         await store.announce(stopping.STOPS, f"{session} {turn}")
+    await store.announce(stopping.STOPPED_SENDERS, sender)
     await store.announce(WORK)  # programs that waited on those messages have a reply to be delivered

@@ -32,6 +32,7 @@ from sixgate.gateway.pipeline.catalog import Catalog
 from sixgate.gateway.pipeline.parts import Service
 from sixgate.gateway.pipeline.profile import Profile, Provider
 from sixgate.gateway.pipeline.stages import Transport
+from sixgate.gateway.pipeline.tool_references import provider_tool
 from sixgate.gateway.sessions.sessions import Sessions
 from sixgate.gateway.store import end_users, ledger, nodes
 from sixgate.gateway.store.database import Database
@@ -124,6 +125,9 @@ class Application:
         wraps = self.host.components.wrapped_provider(name)
         provider = Provider(transport, settings, self._provider(wraps) if wraps else None)
         self.host.providers[name] = provider
+        own_tools = [provider_tool(kind) for kind in settings.own_tools()]
+        self.host.turns.engine.provider_tools.extend(own_tools)
+        self.host.tools.absent += own_tools
         self.host.models.add_provider(name, provider.describe, wraps)
 
     def _provider(self, name: str) -> Provider:

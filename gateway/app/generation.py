@@ -20,7 +20,7 @@ from sixgate.gateway.net.bridge.network import Network
 from sixgate.gateway.store.database import Bell
 from sixgate.gateway.store.inbox import CORRECTIONS
 from sixgate.gateway.store.nodes import WORK
-from sixgate.gateway.store.stopping import STOPS
+from sixgate.gateway.store.stopping import STOPPED_SENDERS, STOPS
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +45,7 @@ class Generation:
         ]
         self.retired = trio.Event()
         self._grace = trio.CancelScope()
+        self._stopping = trio.Event()
 
     async def run(self, bridge: Bridge | None, task_status: trio.TaskStatus[None]) -> None:
         async with AsyncExitStack() as stack:
@@ -56,7 +57,8 @@ class Generation:
                 connections.cancel_scope.cancel()
 
     def hand_over(self, successor: Generation) -> None:
-        """Prepare each channel to make way for its namesake in a newer config."""
+        """Prepare each channel to make way for its namesake in a newer config, and apply that config's bans."""
+        self.host.turns.stop_unstored(successor.host.people.permissions.is_banned)
         by_name = {channel.name: channel for channel in successor.channels}
         for channel in self.channels:
             if channel.name in by_name:
@@ -65,6 +67,8 @@ class Generation:
     def retire(self, grace_seconds: float) -> None:
         """Stop taking messages, and give running turns at most so long."""
         self.retired.set()
+        if grace_seconds < inf:
+            self._stopping.set()
         self._grace.deadline = min(self._grace.deadline, trio.current_time() + grace_seconds)
 
     async def _serve(
@@ -75,6 +79,7 @@ class Generation:
         with (
             Bell(host.store, WORK) as bell,
             host.store.hearing(STOPS, self._hear_stop),
+            host.store.hearing(STOPPED_SENDERS, self._hear_stopped_sender),
             host.store.hearing(CORRECTIONS, self._hear_correction),
         ):
             async with self.application.serving() as deliveries, self._outboxes_open():
@@ -94,10 +99,20 @@ class Generation:
                             await self._take_in(workload, background, connections, task_status)
                         finally:
                             workload.draining = True
+                        background.start_soon(self._skip_wait_for_approvals, turns)
                     while host.turns.live:  # those of HTTP callers, which have no lane
                         await trio.sleep(0.1)
                 if self._grace.cancelled_caught:
                     log.info("unfinished turns will resume at the next start")
+
+    async def _skip_wait_for_approvals(self, turns: trio.Nursery) -> None:
+        """End the grace period once all that is left waits for approval. Questions outlast a restart."""
+        await self._stopping.wait()
+        live = self.host.turns.live.values()
+        # A task with no live turn is a command, or a lane that is storing its reply.
+        while not (live and len(live) == len(turns.child_tasks) and all(turn.work.only_waits for turn in live)):
+            await trio.sleep(0.1)
+        self._grace.cancel()
 
     @asynccontextmanager
     async def _outboxes_open(self) -> AsyncIterator[None]:
@@ -141,6 +156,9 @@ class Generation:
     def _hear_stop(self, news: str) -> None:
         for bus in self.host.post.buses.values():
             bus.lanes.hear_stop(news)
+
+    def _hear_stopped_sender(self, news: str) -> None:
+        self.host.turns.stop_unstored(lambda sender: sender == news)
 
     def _hear_correction(self, news: str) -> None:
         for bus in self.host.post.buses.values():

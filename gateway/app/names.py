@@ -1,7 +1,6 @@
 """Checking that each name and pattern in the config matches something, since a restriction that does not is none."""
 
 import logging
-import re
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -9,7 +8,6 @@ from typing import NamedTuple
 import trio
 
 from sixgate.gateway.extend.host import Host
-from sixgate.gateway.pipeline.tool_references import absent_tool
 from sixgate.gateway.values.errors import ConfigError
 from sixgate.gateway.values.messages import SessionKey
 from sixgate.gateway.values.rights import matches
@@ -36,11 +34,6 @@ class Names:
         self._host = host
         self._awaited: list[_Written] = []
         """Agents and models that the config lacks, but that an owner may add through the API."""
-        for provider in host.providers.values():
-            for entry in getattr(provider.settings, "server_tools", ()):
-                name = re.sub(r"[^\w-]", "_", str(entry.get("type")))
-                groups = ("provider", "web") if "search" in name else ("provider",)
-                host.tools.absent += [absent_tool(group, name) for group in groups]
         for key, kind, patterns in self._settings():
             if kind == "tools":
                 host.tools.refer(key, patterns, restricts=key.endswith(".deny_tools"))

@@ -22,6 +22,7 @@ from sixgate.gateway.bus.steering import InboxSteering
 from sixgate.gateway.bus.writes import Writes
 from sixgate.gateway.pipeline.draft import Draft
 from sixgate.gateway.pipeline.turn import Turn
+from sixgate.gateway.pipeline.work import Work
 from sixgate.gateway.store import conversations, records, steering
 from sixgate.gateway.store.files import Use
 from sixgate.gateway.store.outbox import Reply, ReplyFile
@@ -188,6 +189,8 @@ class Answering:
         return structs.replace(reply, replaces=shown_as)
 
     def _new_turn(self, rights: Rights) -> Turn:
+        draft = Draft()
+        work = Work()
         return Turn(
             id=f"{self.lease.session}.{self.lease.turn}",
             origin=self._message,
@@ -197,7 +200,11 @@ class Answering:
             journal=self._journal,
             meter=self._meter,
             # Not a method of this object, whose cycle with the turn would keep large images until a collection.
-            ask_approval=partial(ask, self._services, self._journal, self.steering, self.lease.session, self._message),
+            ask_approval=partial(
+                ask, self._services, self._journal, self.steering, self.lease.session, self._message, draft, work
+            ),
+            draft=draft,
+            work=work,
             resolve_rights=partial(self._turns.rights_of, self._message),
         )
 

@@ -5,6 +5,8 @@ import trio
 from sixgate.gateway.bus.commands import CommandServices
 from sixgate.gateway.bus.journal import StoredJournal
 from sixgate.gateway.bus.steering import InboxSteering
+from sixgate.gateway.pipeline.draft import Draft
+from sixgate.gateway.pipeline.work import Work
 from sixgate.gateway.store import steering
 from sixgate.gateway.values.approvals import ApprovalRequest, Response
 from sixgate.gateway.values.errors import ungrouped
@@ -22,6 +24,8 @@ async def ask(
     corrections: InboxSteering,
     session: int,
     message: Incoming,
+    draft: Draft,
+    work: Work,
     path: str,
     request: ApprovalRequest,
 ) -> Response:
@@ -32,7 +36,7 @@ async def ask(
         asking.cancel()
 
     journal.has_steps = True  # questions are cleared with them
-    with ungrouped():
+    with ungrouped(), draft.asking(), work.asking(path):
         async with trio.open_nursery() as nursery:
             if is_typed(message):
                 nursery.start_soon(watch, nursery.cancel_scope)

@@ -1,8 +1,10 @@
 """`host.turns`: running turns, for the lanes and for callers that have none."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
+
+import trio
 
 from sixgate.gateway.access.permissions import Permissions
 from sixgate.gateway.bus.journal import UnstoredJournal
@@ -10,11 +12,13 @@ from sixgate.gateway.bus.meter import StoredMeter
 from sixgate.gateway.bus.scoring import Scoring
 from sixgate.gateway.bus.writes import Writes
 from sixgate.gateway.pipeline.output import OutputType
-from sixgate.gateway.pipeline.parts import Delegate
+from sixgate.gateway.pipeline.parts import Delegate, Ruling
 from sixgate.gateway.pipeline.profile import Profile
+from sixgate.gateway.pipeline.tool import JsonObject, Tool
 from sixgate.gateway.pipeline.toolbox import may_use
 from sixgate.gateway.pipeline.turn import Turn
 from sixgate.gateway.store.database import Database
+from sixgate.gateway.turn.approval import review
 from sixgate.gateway.turn.engine import Engine
 from sixgate.gateway.turn.generate import generate
 from sixgate.gateway.turn.interceptors import intercepted
@@ -23,7 +27,7 @@ from sixgate.gateway.turn.reservations import Bill, reserved
 from sixgate.gateway.turn.tool_calls import ToolRunner
 from sixgate.gateway.values.errors import Refused
 from sixgate.gateway.values.history import AssistantMessage, Conversation, ToolCall, ToolResult, UserMessage
-from sixgate.gateway.values.messages import Incoming, SessionKey
+from sixgate.gateway.values.messages import STOPPED, Incoming, SessionKey
 from sixgate.gateway.values.models import Model, Usage
 from sixgate.gateway.values.notices import notice
 from sixgate.gateway.values.outcomes import Outcome
@@ -58,6 +62,7 @@ class Turns:
         self.permissions = permissions
         self._store = store
         self._node = node
+        self._unstored: dict[trio.CancelScope, Turn] = {}
 
     @property
     def are_served(self) -> bool:
@@ -112,12 +117,28 @@ class Turns:
         assert isinstance(journal, UnstoredJournal)
         assert isinstance(meter, StoredMeter)
         try:
-            return await self.answer(turn)
+            return await self._unless_stopped(turn, self.answer)
         finally:
             if not (record_usage or meter.was_limited):
                 journal.writes.after.clear()
             await journal.close()
             self.scoring.start(turn)
+
+    def stop_unstored(self, is_stopped: Callable[[str], bool]) -> None:
+        """End the turns outside any lane whose sender, or the key that they came through, `is_stopped`."""
+        for scope, turn in self._unstored.items():
+            sponsor = turn.rights.sponsor
+            if is_stopped(turn.origin.sender) or (sponsor and is_stopped(sponsor.id)):
+                scope.cancel()
+
+    async def _unless_stopped[T](self, turn: Turn, run: Callable[[Turn], Awaitable[T]]) -> T:
+        with trio.CancelScope() as scope:
+            self._unstored[scope] = turn
+            try:
+                return await run(turn)
+            finally:
+                del self._unstored[scope]
+        raise Refused(STOPPED)
 
     @asynccontextmanager
     async def paying(self, turn: Turn) -> AsyncIterator[Turn]:
@@ -133,13 +154,19 @@ class Turns:
         tool = turn.agent.tools.all().get(name)
         return tool is not None and turn.rights.agents.permits(turn.agent.name) and may_use(_as_agent(turn), tool)
 
+    async def review(self, turn: Turn, tool: Tool, arguments: JsonObject) -> Ruling:
+        """The approvers' strictest ruling on a call, for a tool that is led somewhere else, as by a redirect."""
+        return await review(self.engine, turn, tool, arguments)
+
     async def run_tool(self, turn: Turn, call: ToolCall) -> ToolResult:
         """Make one call in a turn from `new`, checked, audited and paid for as if its agent's model had made it."""
         if not turn.rights.agents.permits(turn.agent.name):
             raise Refused(notice(t"You may not use the agent `{turn.agent.name}`."))
         async with self.paying(_as_agent(turn)) as narrowed:
             await begin(self.engine, narrowed)
-            return await ToolRunner(self.engine, narrowed).run_call(call, "call")
+            return await self._unless_stopped(
+                narrowed, lambda turn: ToolRunner(self.engine, turn).run_call(call, "call")
+            )
 
     async def delegate(self, turn: Turn, agent: str, task: str, output: OutputType[object] | None = None) -> str:
         """Have another agent do a task, on the caller's rights and budget. Raises `Refused`."""

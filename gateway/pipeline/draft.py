@@ -1,6 +1,7 @@
 """The reply so far."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import trio
 
@@ -22,6 +23,7 @@ class Draft:
         """Grows with every change."""
         self.activity = ""
         """The tools that are running, if any."""
+        self._questions = 0
         self._kept: list[str] = []
         self._streaming: list[str] = []
         self._readers: trio.lowlevel.ParkingLot | None = None
@@ -97,6 +99,22 @@ class Draft:
     def show_activity(self, activity: str) -> None:
         self.activity = activity
         self._announce()
+
+    @property
+    def is_asking(self) -> bool:
+        """Whether a call waits for approval. `activity` still names the tools."""
+        return self._questions > 0
+
+    @contextmanager
+    def asking(self) -> Iterator[None]:
+        """Around the wait for a person's answer."""
+        self._questions += 1
+        self._announce()
+        try:
+            yield
+        finally:
+            self._questions -= 1
+            self._announce()
 
     def _written(self) -> str:
         self._streaming[:] = ["".join(self._streaming)]  # so that the next reading joins only what is new

@@ -14,6 +14,7 @@ from sixgate.gateway.values.rights import Rights
 from sixgate.gateway.values.settings import Inference
 
 if TYPE_CHECKING:
+    from sixgate.gateway.pipeline.parts import Decision
     from sixgate.gateway.pipeline.stages import Learner
 
 
@@ -117,6 +118,11 @@ class ModelRequest(Struct, frozen=True, kw_only=True):
     """The sender's, which also govern tools that the provider runs. A call beside the conversation gets no tools."""
     outside_text: bool = False
     """Outside text is in view. Nobody can be asked about a tool that the provider runs, so offer only its search."""
+    provider_rulings: Mapping[str, Decision] = {}
+    """The approvers' word on the provider's own tools, by name. Offer none that is to be asked about or denied.
+
+    `allow` means that the operator lets it run even while outside text is in view.
+    """
 
 
 class Completion(Struct, frozen=True):
@@ -130,3 +136,5 @@ class Completion(Struct, frozen=True):
     """The provider ran a tool of its own, such as a web search, and showed the model the result."""
     reasoning_tokens: int = 0
     """When there is no `usage`: the most that the model may have written beside `message`."""
+    stop_sequence: str = ""
+    """The text that ended the reply, if the provider says that one did."""

@@ -72,6 +72,8 @@ class Tool:
     """No other tool can be meant by them, so a grant that spells one out matches too."""
     strict: bool = False
     """The provider must hold the arguments to `parameters`, which are then sent just as they are."""
+    run_by_provider: bool = False
+    """It stands for a provider's own tool. Approvers rule on it before it is offered, and never see a call."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):

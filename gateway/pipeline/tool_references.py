@@ -1,5 +1,6 @@
 """Finding the tool patterns in a config that match nothing."""
 
+import dataclasses
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -7,6 +8,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from sixgate.gateway.pipeline.tool import JsonObject, Tool, ToolError
 from sixgate.gateway.values.errors import ConfigError
+from sixgate.gateway.values.rights import matches
 from sixgate.gateway.values.text import suggestion
 
 
@@ -49,13 +51,29 @@ def absent_tool(group: str, name: str, *arguments: str) -> Tool:
     return Tool(name, "", {"properties": {argument: {} for argument in arguments}}, run, group)
 
 
+def provider_tool(name: str) -> Tool:
+    """A stand-in for a tool that a provider runs. Any but a search is taken to have side effects."""
+    is_web = name.startswith(("web_search", "x_search"))
+    return dataclasses.replace(
+        absent_tool("web" if is_web else "provider", name),
+        side_effects=not (is_web or name in ("file_search", "collections_search")),
+        aliases=(f"provider::{name}",),
+        # Such a search opens pages too, so a restriction on fetching must reach it.
+        short_names=("web_fetch", "web::web_fetch") if name.startswith("web_search") else (),
+        run_by_provider=True,
+    )
+
+
 class KnownTools:
     """The tools that exist at one moment, and the groups that may bring more."""
 
-    def __init__(self, tools: Iterable[Tool], groups: Mapping[str, LateGroup], *, open_ended: bool) -> None:
+    def __init__(
+        self, tools: Iterable[Tool], groups: Mapping[str, LateGroup], skills: Iterable[str], *, open_ended: bool
+    ) -> None:
         """With `open_ended`, some source may yet bring a tool of any name."""
         self._tools = [*tools, *(tool for group in groups.values() for tool in group.tools or ())]
         self._groups = groups
+        self._skills = tuple(f"skill::{name}" for name in skills)
         self._open_ended = open_ended
 
     def check(self, reference: Reference) -> None:
@@ -75,7 +93,7 @@ class KnownTools:
             matched += tools
             if self._is_awaited(pattern, reference.restricts):
                 awaited = True
-            elif not tools and not self._is_off(pattern, reference.restricts):
+            elif not (tools or self._names_skill(pattern, reference) or self._is_off(pattern, reference.restricts)):
                 yield f"`{pattern}` matches no tool; {self._advice(pattern, reference)}"
         if reference.arguments and matched and not awaited:
             yield from _unknown_arguments(reference.arguments, matched)
@@ -93,10 +111,16 @@ class KnownTools:
             return True  # it may be a tool's short name
         return any(_may_start_with(pattern, prefix) for group in unlisted for prefix in group.prefixes)
 
+    def _names_skill(self, pattern: str, reference: Reference) -> bool:
+        """A rule about calls sees only `read_skill`, and never a skill's name."""
+        return reference.arguments is None and matches((pattern,), self._skills)
+
     def _is_off(self, pattern: str, restricts: bool) -> bool:
-        """Skills are named like tools, but are none. Without any server, MCP is off, as the shell may be."""
+        """Without any skill or any server, skills or MCP are off, as the shell may be."""
         head, _, rest = pattern.lower().partition("::")
-        return head == "skill" or (head == "mcp" and not self._groups and (not restricts or rest in ("", "*")))
+        if head == "skill":
+            return not self._skills
+        return head == "mcp" and not self._groups and (not restricts or rest in ("", "*"))
 
     def _check_grant(self, pattern: str, key: str) -> None:
         name = pattern.lower()
@@ -108,6 +132,8 @@ class KnownTools:
     def _advice(self, pattern: str, reference: Reference) -> str:
         names = {name for tool in self._tools if not tool.stands_for for name in tool.names}
         names |= {tool.group for tool in self._tools} | set(self._groups)
+        if reference.arguments is None:
+            names.update(self._skills)
         head, _, rest = pattern.partition("::")
         for group in self._groups:
             if group.lower().endswith(f"::{head.lower()}"):

@@ -29,6 +29,8 @@ class Toolbox:
         self._entries: list[Tool | ToolSource] = []
         self.absent = list(_OPTIONAL)
         """Tools that a config may name, although they are off or a provider runs them."""
+        self.skills: list[str] = []
+        """The names of the skills, which permissions treat as tools of the group `skill`."""
         self._references: list[Reference] = []
 
     def add(self, entry: Tool | ToolSource) -> None:
@@ -77,6 +79,11 @@ class Toolbox:
             for reference in self._references:
                 known.check(reference)
 
+    def check_grant(self, key: str, patterns: tuple[str, ...]) -> None:
+        """Raise `ConfigError` if a `tools` list that is given at run time has a pattern that can match nothing."""
+        if patterns != ("*",):
+            self._known().check(Reference(key, patterns, restricts=False))
+
     def has_open_references(self) -> bool:
         """Whether some setting may depend on tools that come and go."""
         return bool(self._references) and not all(isinstance(entry, Tool) for entry in self._entries)
@@ -102,7 +109,7 @@ class Toolbox:
             if isinstance(entry, ListsLate):
                 tools += entry.own_tools()
         open_ended = not all(isinstance(entry, Tool | ListsLate) for entry in self._entries)
-        return KnownTools(tools, self.late_groups(), open_ended=open_ended)
+        return KnownTools(tools, self.late_groups(), self.skills, open_ended=open_ended)
 
 
 def may_use(turn: Turn, tool: Tool) -> bool:

@@ -16,6 +16,7 @@ from sixgate.gateway.pipeline.outside import OutsideText
 from sixgate.gateway.pipeline.requests import OutputFormat, Route, ToolChoice
 from sixgate.gateway.pipeline.steering import Steering
 from sixgate.gateway.pipeline.tool import Tool
+from sixgate.gateway.pipeline.work import Work
 from sixgate.gateway.values.errors import ModelError, Refused
 from sixgate.gateway.values.history import (
     AssistantMessage,
@@ -98,6 +99,8 @@ class Turn:
     """The outside text that this turn, its callers and its delegates have read."""
     grounding: Grounding = field(default_factory=Grounding)
     """What the documents have given this turn and its delegates."""
+    work: Work = field(default_factory=Work)
+    """What this turn and its delegates are busy with."""
     confirmed: bool = False
     """For a tool: the sender has seen this very call, and said yes."""
     resolve_rights: Callable[[], Awaitable[Rights]] | None = None
@@ -121,6 +124,8 @@ class Turn:
     """The call that the model must make. It binds only the first round, or the turn could never end."""
     is_retry: bool = False
     """The sender used `/retry`, so the message is an earlier one that is to be answered anew."""
+    stop_sequence: str = ""
+    """Which of the agent's `stop` texts ended the answer, if the provider says so."""
     withheld: bool = False
     """An interceptor has decided that there is no reply."""
 

@@ -47,7 +47,8 @@ class _Limit:
         if self.is_sponsors:
             return f"There is no room for that in the {megabytes:g} MB of storage that this key's users share."
         return notice(
-            t"There is no room for that in your storage allowance of {megabytes:g} MB. Nothing has been deleted."
+            t"There is no room for that in your storage allowance of {megabytes:g} MB. Nothing has been deleted. "
+            t"/storage shows what takes the room."
         )
 
 
@@ -193,6 +194,6 @@ class Allowance:
 def _full(rights: Rights) -> str:
     return notice(
         t"Your storage allowance of {rights.storage_megabytes:g} MB is full, so I did not take that message. "
-        t"Nothing has been deleted. The bot's owner can raise your allowance. To make room yourself, first "
-        t"save a copy with /export. Then `/forget everything` erases all your data, which cannot be undone."
+        t"Nothing has been deleted. /storage shows what takes the room, and how to delete some of it. "
+        t"The bot's owner can also raise your allowance."
     )

@@ -89,6 +89,14 @@ class FileStore:
         await self._store.run(files.retire_all_of, person, sync=True)
         await self.delete_retired()
 
+    async def delete_images(self, person: str, until: float) -> list[int]:
+        """Delete the images that a person last sent no later than a time, and return their sizes. The text stays."""
+        sizes = []
+        while batch := await self._store.run_bulk(files.retire_images, person, until, self._now()):
+            sizes += batch
+        await self.delete_retired()
+        return sizes
+
     async def delete_unused(self) -> None:
         """Delete the files that no exchange, turn or reply refers to any more."""
         after = await self._store.persist(files.retire_unused, "", self._now())

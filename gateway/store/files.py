@@ -129,6 +129,22 @@ def retire_all_of(sql: Sql, owner: str) -> None:
     sql.execute("UPDATE files SET digest = NULL WHERE owner = ?", (owner,))
 
 
+def retire_images(sql: Sql, owner: str, until: float, now: float) -> list[int]:
+    """Retire a batch of the images that only exchanges from no later than `until` use. Returns their sizes."""
+    sql.lock(f"files {owner}")
+    in_history = "SELECT 1 FROM file_uses WHERE file = files.id AND kind = 'exchange'"
+    still_needed = f"""SELECT 1 FROM file_uses WHERE file = files.id AND ({_IS_LIVE})
+        AND NOT (kind = 'exchange' AND ref IN (SELECT id FROM exchanges WHERE id = file_uses.ref AND at <= ?3))"""
+    rows = sql.execute(
+        f"""UPDATE files SET digest = NULL WHERE id IN (
+            SELECT id FROM files WHERE owner = ?1 AND digest IS NOT NULL
+            AND EXISTS ({in_history}) AND NOT EXISTS ({still_needed}) LIMIT {_FILES_AT_ONCE}
+        ) RETURNING size""",
+        (owner, int(now), int(until)),
+    )
+    return [size for (size,) in rows]
+
+
 def delete_retired(sql: Sql) -> bool:
     """Delete one part of a retired file, or its row once it has none. False if there was nothing to do."""
     for (id,) in sql.execute("SELECT id FROM files WHERE digest IS NULL LIMIT 1").fetchall():

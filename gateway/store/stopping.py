@@ -10,6 +10,8 @@ from sixgate.gateway.values.messages import Incoming
 
 STOPS = "stops"
 """The topic on which a stopped turn is announced, as its session and its number."""
+STOPPED_SENDERS = "stopped_senders"
+"""The topic on which a sender is announced whose turns are to end, for those turns that are not stored."""
 
 
 def stop(

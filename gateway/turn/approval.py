@@ -6,7 +6,7 @@ from collections.abc import Callable
 from math import inf
 from typing import Literal
 
-from sixgate.gateway.pipeline.parts import Ruling
+from sixgate.gateway.pipeline.parts import Decision, Ruling
 from sixgate.gateway.pipeline.tool import JsonObject, Tool, ToolError
 from sixgate.gateway.pipeline.turn import Turn
 from sixgate.gateway.turn.engine import STAGE_SECONDS, Engine
@@ -26,7 +26,7 @@ async def authorize(
 ) -> Clearance:
     """Return if the call may run; otherwise raise `ToolError` with the reason. Calls `waiting` before asking."""
     rulings = await _rulings(engine, turn, tool, arguments, waiting)
-    strictest = max(rulings, key=lambda ruling: _STRICTNESS[ruling.decision], default=Ruling("allow"))
+    strictest = _strictest(rulings)
     if strictest.decision == "deny":
         raise ToolError(f"Denied: {strictest.reason or 'an approval rule forbids this call'}.")
 
@@ -50,6 +50,27 @@ async def authorize(
         if await turn.ask_approval(f"{path} {number}" if number else path, request) != "yes":
             raise ToolError("Denied: this call needs approval and did not get it. Do not try it again.")
     return clearance
+
+
+async def review(engine: Engine, turn: Turn, tool: Tool, arguments: JsonObject) -> Ruling:
+    """The approvers' strictest ruling on a call. No question is put, and the call is not made."""
+    return _strictest(await _rulings(engine, turn, tool, arguments, lambda: None))
+
+
+async def rule_on_provider_tools(engine: Engine, turn: Turn) -> dict[str, Decision]:
+    """See `ModelRequest.provider_rulings`."""
+    decisions: dict[str, Decision] = {}
+    asks_person = any(getattr(each, "seconds", 0) == inf for each in (*engine.approvers, *turn.agent.approvers))
+    for tool in engine.provider_tools:
+        rulings = [Ruling("ask")] if asks_person else await _rulings(engine, turn, tool, {}, lambda: None)
+        decision = _strictest(rulings).decision
+        if decision != "allow" or any(ruling.despite_outside_text for ruling in rulings):
+            decisions[tool.name] = decision
+    return decisions
+
+
+def _strictest(rulings: list[Ruling]) -> Ruling:
+    return max(rulings, key=lambda ruling: _STRICTNESS[ruling.decision], default=Ruling("allow"))
 
 
 async def _rulings(

@@ -1,6 +1,5 @@
 """Fitting a turn into a model's window."""
 
-import functools
 import logging
 from collections.abc import Sequence
 
@@ -10,7 +9,9 @@ from sixgate.gateway.pipeline.requests import ModelRequest, Room
 from sixgate.gateway.pipeline.tool import Tool
 from sixgate.gateway.pipeline.turn import Turn
 from sixgate.gateway.store.file_store import without_stored_images
+from sixgate.gateway.turn.approval import rule_on_provider_tools
 from sixgate.gateway.turn.engine import Engine, decided, named
+from sixgate.gateway.turn.fitting import fitting_tools
 from sixgate.gateway.values.errors import ModelError, Refused
 from sixgate.gateway.values.history import (
     AssistantMessage,
@@ -31,7 +32,6 @@ log = logging.getLogger(__name__)
 _STRATEGY_SECONDS = 300  # it may call a model to summarise
 _LEAST_PROMPT = 4000
 _MOST_IMAGE_BYTES = 32 * 2**20  # loaded from history for one request; a transport may send fewer
-_MOST_FOR_TOOLS = 0.75  # of the prompt
 # Under this size, a provider's own template outweighs the text and says little about the estimate.
 _TELLING_PROMPT = 500
 
@@ -41,8 +41,6 @@ async def assemble(
 ) -> tuple[ModelRequest, int]:
     """The request and its size, which is estimated here so that limits hold under any assembler."""
     agent, rights = turn.agent.settings, turn.rights
-    tools = tools if model.tools else ()
-    tool_tokens = sum([tool.tokens for tool in tools])
     output = int(
         min(agent.output_tokens, rights.output_tokens, model.context_tokens // 4, model.output_tokens or 2**31)
     )
@@ -50,9 +48,8 @@ async def assemble(
     hourly = min(rights.tokens_per_hour, agent.tokens_per_hour, engine.budget.tokens_per_hour)
     window = (model.context_tokens - output) / turn.conversation.token_ratio
     room = int(min(window, rights.context_tokens, agent.context_tokens or window, max(hourly / 2, _LEAST_PROMPT)))
-    if tool_tokens > room * _MOST_FOR_TOOLS:
-        _say_once(model.id, turn.agent.name)
-        tools, tool_tokens = (), 0
+    tools = fitting_tools(engine, turn, model, tools, room) if model.tools else ()
+    tool_tokens = sum([tool.tokens for tool in tools])
     room -= tool_tokens
     if turn.preface:
         await turn.preface.prepare(turn, model)
@@ -88,6 +85,7 @@ async def assemble(
         inference=agent.inference,
         rights=rights,
         outside_text=turn.outside.in_view,
+        provider_rulings=await rule_on_provider_tools(engine, turn) if engine.provider_tools else {},
     )
     return request, tokens
 
@@ -101,11 +99,6 @@ async def _with_images(engine: Engine, model: Model, messages: list[Message]) ->
     if model.vision:
         return await engine.files.with_images(messages, _MOST_IMAGE_BYTES)
     return without_stored_images(messages, "this model cannot see images")
-
-
-@functools.lru_cache(maxsize=256)
-def _say_once(model: str, agent: str) -> None:
-    log.warning("%s answers without tools, which leave no room in its window; narrow `agents.%s.tools`", model, agent)
 
 
 async def _compact(engine: Engine, turn: Turn, room: Room) -> None:

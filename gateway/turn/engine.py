@@ -13,6 +13,7 @@ from sixgate.gateway.pipeline.interceptor import Interceptor
 from sixgate.gateway.pipeline.parts import Approver, AttachmentReader, ContextSource, DelegationRule
 from sixgate.gateway.pipeline.profile import Provider
 from sixgate.gateway.pipeline.stages import ContextStrategy
+from sixgate.gateway.pipeline.tool import Tool
 from sixgate.gateway.sessions.allowance import Allowance
 from sixgate.gateway.store.file_store import FileStore
 from sixgate.gateway.turn.overruns import Overruns
@@ -61,6 +62,10 @@ class Engine:
     approvers: list[Approver] = field(default_factory=list)
     delegation_rules: list[DelegationRule] = field(default_factory=list)
     interceptors: list[Interceptor] = field(default_factory=list)
+    provider_tools: list[Tool] = field(default_factory=list)
+    """Stand-ins for the tools that providers run themselves, for approvers to rule on."""
+    tools_left_out: dict[tuple[str, str], str] = field(default_factory=dict)
+    """By agent and model, what to tell the operator of tools that did not fit the window."""
     budget: Budget
     safety: SafetySettings
     events: Events

@@ -105,7 +105,8 @@ async def _converse(engine: Engine, turn: Turn, tools: ToolRunner) -> None:
             turn.messages.append(correction)
             if correction.images:  # the model so far may be unable to see them
                 model = Asker(engine, turn, offered)
-        completion = recalled or await model.ask(may_call_tools=not must_answer)
+        with turn.work.doing(path):
+            completion = recalled or await model.ask(may_call_tools=not must_answer)
         if completion.read_outside_text:
             turn.outside.add("a tool of the model's provider")
         turn.draft.settle(completion.message.text)
@@ -129,6 +130,8 @@ async def _converse(engine: Engine, turn: Turn, tools: ToolRunner) -> None:
         await tools.run_round(completion, path)
 
     answer = completion.message
+    if completion.stop_sequence in (turn.agent.settings.inference.stop or ()):
+        turn.stop_sequence = completion.stop_sequence
     turn.messages.append(AssistantMessage(answer.text) if answer.calls else answer)
     told_otherwise = turn.origin.awaited and not turn.callers  # a program reads it from the outcome
     if completion.finish == "length" and not told_otherwise:
@@ -246,6 +249,7 @@ async def delegate(
         callers=callers,
         outside=caller.outside,
         grounding=caller.grounding,
+        work=caller.work,
         resolve_rights=caller.resolve_rights,
     )
     if output:

@@ -146,13 +146,14 @@ class ToolRunner:
             if step := await self._give_way(call, path, steering):
                 return step
             self._audit("called", tool.name, call.arguments)
-            if tool.side_effects:
-                await journal.record(path, Step(), sync=True)
-            step = await self._invoke(tool, call, arguments, path, clearance, events)
-        if tool.side_effects:
-            await journal.record(path, step)
-        else:
-            journal.note(path, step)
+            with self._turn.work.doing(path):
+                if tool.side_effects:
+                    await journal.record(path, Step(), sync=True)
+                step = await self._invoke(tool, call, arguments, path, clearance, events)
+                if tool.side_effects:
+                    await journal.record(path, step)
+                else:
+                    journal.note(path, step)
         return step
 
     async def _refused(self, call: ToolCall, refusal: ToolError, path: str, steering: Steering | None) -> Step:

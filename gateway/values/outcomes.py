@@ -84,7 +84,7 @@ class Grounding(Struct):
     declined: bool = False
     """The model said that they do not answer it."""
     documents: list[str] | None = None
-    """The knowledge sources that were open to it. None if it ended before that was known."""
+    """The knowledge sources that were open to it or to its owner's earlier turns. None if it ended too soon to know."""
 
     @property
     def unanswered(self) -> bool:

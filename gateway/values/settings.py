@@ -134,6 +134,10 @@ class ProviderSettings(Settings, frozen=True, kw_only=True):
     idle_seconds: Seconds = 180
     total_seconds: Seconds = 600
 
+    def own_tools(self) -> tuple[str, ...]:
+        """The names of the tools that these settings have the provider run itself, such as `web_search`."""
+        return ()
+
 
 class Price(Settings, frozen=True):
     """US dollars per million tokens."""

@@ -60,6 +60,7 @@ class StoredAgents:
                 if self.stored.get(name) != table:
                     host.agents[name] = self._from_table(name, table)
                     self.stored[name] = table
+                    self._warn_of_lost_tools(host.agents[name])
             except ConfigError as error:
                 log.error("the stored agent %s is left out: %s", name, error)
 
@@ -80,12 +81,22 @@ class StoredAgents:
     async def _change(self, name: str, table: Table | None, change: str, by: str) -> None:
         host = self._host
         if table is not None:
-            self._from_table(name, table)
+            self._check_tools(self._from_table(name, table))
         entry = AuditEntry(int(host.now()), by, "", "changed", name, f"agent {change}")
         await host.store.run(_store, name, msgspec.json.encode(table) if table else None, entry, sync=True)
         await self.load()
         await host.store.announce(_TOPIC, name)
         host.events.emit("system", "completed", f"system:agent_{change}", {"agent": name})
+
+    def _check_tools(self, agent: Profile) -> None:
+        self._host.tools.check_grant(f"{child_key('agents', agent.name)}.tools", agent.settings.tools)
+
+    def _warn_of_lost_tools(self, agent: Profile) -> None:
+        """A tool can leave the config after the agent was stored. The agent still works with the rest."""
+        try:
+            self._check_tools(agent)
+        except ConfigError as error:
+            log.error("a setting has no effect: %s", error)
 
     def _from_table(self, name: str, table: Table) -> Profile:
         settings = self._host.config.convert(table, AgentSettings, child_key("agents", name))

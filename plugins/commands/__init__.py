@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from sixgate.gateway import AdminCommand, Command, Endpoint, Host, hookimpl
-from sixgate.plugins.commands import approvals, export, forget, language, links, people, session, usage
+from sixgate.plugins.commands import approvals, export, forget, language, links, people, session, storage, usage
 
 
 @hookimpl
@@ -13,6 +13,7 @@ def sixgate_commands(host: Host) -> Iterable[Command]:
         *approvals.COMMANDS,
         *language.commands(host),
         *usage.commands(host),
+        *storage.commands(host),
         *export.commands(host),
         *forget.commands(host),
         *people.commands(host),

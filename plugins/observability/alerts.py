@@ -1,4 +1,4 @@
-"""Telling the owners of a model or a channel that stays down."""
+"""Telling the owners of a model or a channel that stays down, and of tools that a model has no room for."""
 
 import trio
 
@@ -12,6 +12,7 @@ class Alerts:
         self._host, self._gateway, self._after = host, gateway, after_seconds
         self._down_since: dict[str, float] = {}
         self._told: set[str] = set()
+        self._told_of_tools: set[str] = set()
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()
@@ -19,6 +20,12 @@ class Alerts:
             await trio.sleep(_LOOK_SECONDS)
             if self._gateway.host is self._host and self._gateway.status().status != "stopping":
                 await self._look()
+                await self._tell_of_tools()
+
+    async def _tell_of_tools(self) -> None:
+        for problem in set(self._host.turns.engine.tools_left_out.values()) - self._told_of_tools:
+            if await self._host.post.tell_owners(problem, once=problem):
+                self._told_of_tools.add(problem)
 
     async def _look(self) -> None:
         host, now = self._host, self._host.now()

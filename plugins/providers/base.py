@@ -11,6 +11,7 @@ from msgspec import structs
 from sixgate.gateway import Completion, ConfigError, Http, ModelDescription, ModelFacts, ModelRequest, Progress, Tool
 from sixgate.plugins.providers import demands, facts, names, schemas, table, text_tools
 from sixgate.plugins.providers.endpoint import Endpoint, ResponseDecoder
+from sixgate.plugins.providers.own_tools import may_offer, without_search
 from sixgate.plugins.providers.partial import PartialCompletion
 from sixgate.plugins.providers.presets import Preset, preset_at
 from sixgate.plugins.providers.settings import ChatSettings
@@ -95,7 +96,11 @@ class HttpTransport(ABC):
         body = await self._body(transcript, reply)
         if transcript.has_images:  # encoding them and then the whole body would hold the event loop too long at once
             await trio.lowlevel.checkpoint()
-        extra = _within_output(self._settings.extra_body, request.output_tokens)
+        extra = without_search(self._settings.extra_body)
+        if extra != self._settings.extra_body and may_offer("web_search", request):
+            extra = self._settings.extra_body
+            reply.read_outside_text = True  # not every provider says whether it searched
+        extra = _within_output(extra, request.output_tokens)
         return await self._endpoint.call(extra | body, self._reader(transcript, reply), reply)
 
     @abstractmethod

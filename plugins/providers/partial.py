@@ -27,6 +27,7 @@ class PartialCompletion:
     def __init__(self, progress: Progress, *, text_calls: bool = False, may_think_unseen: bool = False) -> None:
         self.calls: list[PartialCall] = []
         self.finish: Finish | None = None
+        self.stop_sequence = ""
         self.usage: Usage | None = None
         self.read_outside_text = False
         """The provider has run a tool of its own."""
@@ -92,7 +93,7 @@ class PartialCompletion:
         refused = self.finish == "refusal"
         message = AssistantMessage(text) if refused else AssistantMessage(text, self._finished_calls(), opaque)
         reasoning = 0 if self.usage else self._most_reasoning(message)
-        return Completion(message, self.finish, self.usage, self.read_outside_text, reasoning)
+        return Completion(message, self.finish, self.usage, self.read_outside_text, reasoning, self.stop_sequence)
 
     def _most_reasoning(self, message: AssistantMessage) -> int:
         """In tokens, of which a character is seldom more than one."""

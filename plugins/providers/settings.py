@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sixgate.gateway import Amount, Count, ProviderSettings, Secret, Url
+from sixgate.plugins.providers.own_tools import without_search
 
 
 class ChatSettings(ProviderSettings, frozen=True, kw_only=True):
@@ -23,9 +24,17 @@ class ChatSettings(ProviderSettings, frozen=True, kw_only=True):
         for name in ("n", "best_of"):
             if self.extra_body.get(name, 1) != 1:
                 raise ValueError(f"`{name}` in `extra_body` pays for answers that no budget allows for; leave it out")
+        for name in self.extra_body.keys() & {"tools", "mcp_servers"}:
+            raise ValueError(
+                f"`{name}` in `extra_body` would get past permissions and approval rules; "
+                "use `server_tools` or an [mcp] table"
+            )
         for name, value in self.headers.items():
             if not (re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) and value.isprintable()):
                 raise ValueError(f"{name!r} in `headers` is not a header name with a value of one line")
+
+    def own_tools(self) -> tuple[str, ...]:
+        return ("web_search",) if without_search(self.extra_body) != self.extra_body else ()
 
 
 class AnthropicSettings(ChatSettings, frozen=True, kw_only=True):
@@ -39,7 +48,7 @@ class ResponsesSettings(ChatSettings, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         for tool in self.server_tools:
-            if not isinstance(tool.get("type"), str):
+            if not (isinstance(tool.get("type"), str) and re.fullmatch(r"[\w-]{1,64}", tool["type"], re.ASCII)):
                 raise ValueError('each of `server_tools` needs a type, such as { type = "web_search" }')
             if tool["type"] in ("function", "custom", "image_generation"):
                 raise ValueError(
@@ -50,6 +59,9 @@ class ResponsesSettings(ChatSettings, frozen=True, kw_only=True):
         most_calls = self.extra_body.get("max_tool_calls", 1)
         if not isinstance(most_calls, int) or most_calls < 1:
             raise ValueError("`max_tool_calls` in `extra_body` is a whole number from 1 up, such as 5")
+
+    def own_tools(self) -> tuple[str, ...]:
+        return (*super().own_tools(), *(tool["type"] for tool in self.server_tools))
 
 
 class CompletionSettings(ChatSettings, frozen=True, kw_only=True):

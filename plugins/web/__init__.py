@@ -1,7 +1,6 @@
 """Reading and searching the public web."""
 
 from collections.abc import Iterable, Mapping
-from functools import partial
 from typing import Any
 
 from sixgate.gateway import Host, Tool, hookimpl, tool
@@ -22,7 +21,7 @@ def _search(host: Host) -> Searcher:
 @hookimpl
 def sixgate_tools(host: Host) -> Iterable[Tool]:
     search = host.section("search", SearchSettings)
-    web_tool = partial(tool, group="web", side_effects=False, reaches_out=True)
-    yield web_tool(Fetcher(host, host.http.pool(CONNECTIONS)).web_fetch, consent=consent.to_fetch)
+    yield Fetcher(host, host.http.pool(CONNECTIONS)).as_tool
     if search.engine:
-        yield web_tool(host.shared(_search).web_search, consent=consent.to_search)
+        web_search = host.shared(_search).web_search
+        yield tool(web_search, group="web", side_effects=False, reaches_out=True, consent=consent.to_search)

@@ -73,8 +73,9 @@ class DaemonRun(Run):
         journal, path = self._turn.journal, f"{self._turn.path}{path}"
         if (done := journal.recall(path, Checkpoint)) is None:
             # As JSON gives it back, so that a resumed run sees what this one does.
-            done = msgspec.json.decode(msgspec.json.encode(await work()), type=Checkpoint)
-            await journal.record(path, done, sync=True)
+            with self._turn.work.doing(path):
+                done = msgspec.json.decode(msgspec.json.encode(await work()), type=Checkpoint)
+                await journal.record(path, done, sync=True)
         return done
 
 

@@ -174,8 +174,8 @@ async def test_the_notice_puts_export_before_erasure_and_says_that_it_is_permane
     bot.config = SMALL
     async with bot.running():
         await fill(bot)
-        notice = await bot.ask("More")
-    assert notice.index("first") < notice.index("/export") < notice.index("/forget") < notice.index("cannot be undone")
+        notice = await bot.ask("/storage")
+    assert notice.index("/export") < notice.index("cannot be undone") < notice.index("/storage delete")
 
 
 async def test_a_file_that_only_waits_for_delivery_takes_no_room(bot, autojump_clock):

@@ -3,7 +3,7 @@
 import pytest
 import trio
 
-from sixgate.gateway import tool
+from sixgate.gateway import Refused, tool
 from sixgate.gateway.testing import calls
 
 
@@ -66,3 +66,31 @@ async def test_no_name_is_kept_of_a_stranger_or_after_erasure(bot, autojump_cloc
 async def test_whom_a_command_means(bot, autojump_clock, command, replied, answer):
     async with bot.running():
         assert answer in await bot.ask(command, "owner", replied_sender=replied)
+
+
+@pytest.mark.parametrize("by_reload", [False, True])
+async def test_a_ban_ends_a_turn_that_is_not_stored_and_nobody_elses(bot, autojump_clock, by_reload):
+    bot.model.delay = 100
+    endings = {}
+
+    async def call(name):
+        turns = bot.host.turns
+        message = bot.message("Hi", name)
+        turn = turns.new(message, bot.host.agents["default"], await turns.rights_of(message))
+        try:
+            endings[name] = await turns.answer_unstored(turn)
+        except Refused:
+            endings[name] = "stopped"
+
+    async with bot.running(), trio.open_nursery() as nursery:
+        nursery.start_soon(call, "ann")
+        nursery.start_soon(call, "bob")
+        await trio.sleep(5)
+        if by_reload:
+            bot.config = "permissions.banned = ['test:ann']"
+            await bot.reload()
+        else:
+            await bot.admin("ban test:ann")
+        await trio.sleep(1)
+        assert endings == {"ann": "stopped"}
+    assert endings["bob"] == "echo: Hi"

@@ -108,3 +108,12 @@ def test_a_short_secret_is_blanked_and_a_placeholder_or_plain_header_is_not(bot,
     bot.config = f'providers.openai = {{ base_url = "http://a.test", api_key = "{key}", headers.V = "2" }}'
     text = "none ollama hunt3r 2"
     assert bot.build().host.config.redact(text) == (shown or text)
+
+
+async def test_a_stored_agent_cannot_be_given_a_tool_pattern_that_matches_nothing(bot, autojump_clock):
+    async with bot.running():
+        agents = bot.host.agent_store
+        await agents.create("reader", {"model": "test/model", "tools": ["read_file"]}, by="test:owner")
+        with pytest.raises(ConfigError, match="`raed_file` matches no tool; did you mean `read_file`"):
+            await agents.update("reader", {"tools": ["raed_file"]}, by="test:owner")
+        assert bot.host.agents["reader"].settings.tools == ("read_file",)

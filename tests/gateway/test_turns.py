@@ -243,4 +243,4 @@ async def test_a_window_too_small_for_the_tools_still_answers(bot, autojump_cloc
     bot.config = "providers.test.context_tokens = 600"
     async with bot.running():
         assert await bot.ask("Hi") == "echo: Hi"
-    assert (bot.model.requests[0].tools, "without tools" in caplog.text) == ((), True)
+    assert "do not all fit" in caplog.text

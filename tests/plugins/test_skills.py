@@ -1,5 +1,9 @@
 import re
 
+import pytest
+
+from sixgate.gateway import ConfigError
+
 
 def write(folder, name, text):
     (folder / "skills" / name).mkdir(parents=True)
@@ -52,3 +56,18 @@ async def test_whatever_is_not_used_is_named_in_the_log_and_the_status(bot, tmp_
     for text in (status, caplog.text):
         assert "SKILL.md: it does not start with front matter" in text
         assert "loose.md: it is in no folder that has a SKILL.md" in text
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "permissions.levels.user.deny_tools = ['skill::payrol']",
+        "agents.default.tools = ['skill::payrol']",
+        "approvals.rules = [{ decision = 'deny', tools = ['skill::payroll'] }]",
+    ],
+)
+async def test_a_skill_pattern_that_has_no_effect_is_a_config_error(bot, tmp_path, setting):
+    write(tmp_path, "payroll", "---\ndescription: Pay\n---\nSteps")
+    bot.config = f"skills.folders = ['skills']\n{setting}"
+    with pytest.raises(ConfigError, match=r"`skill::payroll?` matches no tool"):
+        bot.build()

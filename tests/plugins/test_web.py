@@ -131,3 +131,30 @@ async def test_an_allowed_host_cannot_redirect_the_models_words_to_another(bot, 
         assert "`site.test`" in await bot.ask("/approve always")
         assert "redirects to another site" in await bot.reply_to(message)
     assert not any("other.test" in request.url for request in bot.http.requests)
+
+
+def redirected(bot, resolver, rule, to="http://other.test/"):
+    resolver.answers["other.test"] = [[PUBLIC]]
+    serve(bot, "http://site.test/old", status=302, location=to)
+    serve(bot, to, b"The page", content_type="text/plain")
+    bot.config = f"approvals.rules = [{rule}]"
+
+
+@pytest.mark.parametrize(("decision", "told"), [("deny", "is denied"), ("ask", "To go on, fetch http://other.test/")])
+async def test_a_redirect_cannot_reach_a_host_that_a_rule_restricts(bot, resolver, decision, told):
+    redirected(bot, resolver, f"{{ decision = '{decision}', hosts = ['other.test'] }}")
+    async with bot.running():
+        assert told in (await bot.use("web_fetch", url="http://site.test/old")).text
+    assert [request.url for request in bot.http.requests] == ["http://site.test/old"]
+
+
+@pytest.mark.parametrize(("to", "is_followed"), [("http://site.test/new", True), ("http://other.test/", False)])
+async def test_an_approval_covers_redirects_only_within_its_host(bot, resolver, autojump_clock, to, is_followed):
+    redirected(bot, resolver, "{ decision = 'ask', tools = ['web_fetch'] }", to)
+    bot.model.will(calls(("web_fetch", {"url": "http://site.test/old"})))
+    async with bot.running():
+        message = await bot.send("Read it", "owner")
+        await trio.sleep(5)
+        await bot.ask("/approve", "owner")
+        await bot.reply_to(message)
+    assert (bot.model.requests[-1].messages[-1].text == "The page") is is_followed

@@ -29,6 +29,7 @@ class Chat:
         self._editor = Editor(history, on_line=self._say, on_interrupt=self._interrupt, on_leave=self._leave)
         self._streams: dict[str, Stream] = {}
         self._activity = ""
+        self._is_asking = False
         self._leaving = False
         self._open = trio.CancelScope()
 
@@ -51,6 +52,7 @@ class Chat:
                 if update.id not in self._streams:
                     self._streams[update.id] = Stream(self._styler)
                 self._activity = harmless(update.activity)
+                self._is_asking = update.is_asking
                 self._show(self._streams[update.id].update(update))
             case Ended():
                 stream = self._settle(update.id)
@@ -72,6 +74,7 @@ class Chat:
         self._link.unanswered.pop(message_id, None)
         if stream := self._streams.pop(message_id, None):
             self._activity = ""
+            self._is_asking = False
         return stream
 
     def _say(self, text: str) -> None:
@@ -106,6 +109,8 @@ class Chat:
             return "Stopping…"
         if self._leaving:
             return "Leaving after this reply… (Ctrl-D leaves now)"
+        if self._is_asking:
+            return "Waiting for approval… (Ctrl-C stops)"
         return f"Running {self._activity}… (Ctrl-C stops)" if self._activity else "Answering… (Ctrl-C stops)"
 
 

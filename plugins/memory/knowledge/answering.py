@@ -20,6 +20,7 @@ from sixgate.gateway import (
 from sixgate.gateway.text import clip, estimate_tokens
 from sixgate.plugins.documents.paging import part_tokens
 from sixgate.plugins.memory.knowledge.citations import NO_SOURCE, Citations, citation, source_of
+from sixgate.plugins.memory.knowledge.exposure import Exposure
 from sixgate.plugins.memory.knowledge.settings import configured
 from sixgate.plugins.memory.knowledge.written import WrittenAnswers
 from sixgate.plugins.memory.store import StoredMemory
@@ -47,6 +48,7 @@ class Answering(ContextSource):
         self._memory = host.shared(StoredMemory)
         self._sources = configured(host)
         self._written = host.shared(WrittenAnswers)
+        self._exposure = host.shared(Exposure) if self._sources else None
 
     def tools(self) -> list[Tool]:
         """They need no grant of their own, since the right to the documents is what counts."""
@@ -72,12 +74,21 @@ class Answering(ContextSource):
 
     async def transient(self, turn: Turn) -> str:
         names = self.permitted(turn)
-        turn.grounding.documents = sorted({*names, *(turn.grounding.documents or ())})
+        await self._note_sources(turn, names)
         written = await self._written_for(turn.text, turn)
         recalled = await self._recalled(names, turn) if names else ""
         if written and recalled == f"[{_NOTHING}]":
             return written
         return f"{recalled}\n\n{written}".strip()
+
+    async def _note_sources(self, turn: Turn, names: Sequence[str]) -> None:
+        """Record what the answer may draw on, which decides who else may read it."""
+        earlier = set(self._sources)  # this stands if the store fails
+        try:
+            if self._exposure:
+                earlier &= await self._exposure.note(turn, names)
+        finally:
+            turn.grounding.documents = sorted({*names, *earlier, *(turn.grounding.documents or ())})
 
     async def _written_for(self, question: str, turn: Turn) -> str:
         matches = await self._written.matching(question, [turn.agent.name], self.permitted(turn), turn)

@@ -37,6 +37,7 @@ class Delta(Struct):
     partial_json: str = ""
     signature: str = ""
     stop_reason: str | None = None
+    stop_sequence: str | None = None
 
 
 class Counts(Struct):
@@ -56,6 +57,7 @@ class Event(Struct):
     message: Event | str | None = None
     content: list[Block] | None = None
     stop_reason: str | None = None
+    stop_sequence: str | None = None
     usage: Counts | None = None
     error: Any = None
 
@@ -109,6 +111,7 @@ class AnthropicReader:
         if event.usage:  # cumulative, and a later one may leave figures out
             self._counts |= {name: count for name, count in structs.asdict(event.usage).items() if count and count > 0}
         self._stop_reason = (event.delta or event).stop_reason or self._stop_reason
+        self._reply.stop_sequence = (event.delta or event).stop_sequence or self._reply.stop_sequence
         if event.usage:
             self._reply.count(self._usage(), final=bool(self._stop_reason))
 

@@ -39,6 +39,10 @@ class Choice(Struct):
     message: Delta | None = None
     text: str | None = None
     finish_reason: str | None = None
+    stop_reason: object = None
+    """From vLLM: the stop sequence that ended the reply, or a token's id."""
+    matched_stop: object = None
+    """The same from SGLang."""
     error: Any = None
 
 
@@ -128,6 +132,9 @@ class ChatReader:
         if choice.error or choice.finish_reason in _FAILURES:
             raise stream_failure(choice.error or choice.finish_reason)
         self._reply.finish = "refusal" if self._refused else _FINISHES.get(choice.finish_reason or "", "stop")
+        matched = choice.matched_stop or choice.stop_reason
+        if isinstance(matched, str):
+            self._reply.stop_sequence = matched
 
     def _to_replay(self) -> Opaque | None:
         """Providers want reasoning back, under the name that they gave it, only from turns that used tools."""

@@ -9,6 +9,7 @@ from sixgate.plugins.providers.base import HttpTransport, Json, sampling
 from sixgate.plugins.providers.demands import named_schema, refuse_seed_and_penalties
 from sixgate.plugins.providers.images import data_url
 from sixgate.plugins.providers.names import is_openai_reasoner
+from sixgate.plugins.providers.own_tools import may_offer
 from sixgate.plugins.providers.partial import PartialCompletion
 from sixgate.plugins.providers.presets import Preset
 from sixgate.plugins.providers.responses.fees import usual_price
@@ -41,7 +42,14 @@ class ResponsesTransport(HttpTransport):
         return rounded_up + Usage(self._max_tool_calls * _TOKENS_A_TOOL_CALL, fees=self._max_tool_calls * dearest)
 
     def _offered(self, request: ModelRequest) -> list[Json]:
-        return [tool for tool in self._server_tools if _permitted(tool, request)]
+        offered = []
+        for tool in self._server_tools:
+            name = tool["type"]
+            if may_offer(name, request, opens_pages=name.startswith("web_search")):
+                offered.append(tool)
+            elif self._preset.name == "openai" and name == "web_search" and may_offer(name, request):
+                offered.append(tool | {"external_web_access": False})  # it then reads only OpenAI's own index
+        return offered
 
     async def _body(self, transcript: Transcript, reply: PartialCompletion) -> Json:
         request = transcript.request
@@ -80,17 +88,6 @@ class ResponsesTransport(HttpTransport):
     def _reader(self, transcript: Transcript, reply: PartialCompletion) -> ResponsesReader:
         prices = {tool["type"]: self._tool_prices[tool["type"]] for tool in self._offered(transcript.request)}
         return ResponsesReader(transcript, reply, prices)
-
-
-def _permitted(tool: Json, request: ModelRequest) -> bool:
-    """A provider cannot be held to a list of hosts, so a sender who has one gets none of its tools."""
-    rights, name = request.rights, tool["type"]
-    if rights is None or rights.hosts.deny or not rights.hosts.permits("*"):
-        return False
-    if request.outside_text and not name.startswith("web_search"):
-        return False
-    group = "web" if name.startswith(("web_search", "x_search")) else "provider"
-    return rights.tools.permits(name, f"{group}::{name}", f"provider::{name}")
 
 
 def _items(transcript: Transcript, position: int, message: Message) -> list[Json]:

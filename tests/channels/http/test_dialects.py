@@ -40,6 +40,11 @@ async def script(request, body):
         return reply(body, ["Looking."], [("weather", {"city": "Oslo"}), ("weather", {"city": "Rome"})])
     if "Where?" in str(last["content"]):
         return reply(body, ['{"city":', '"Oslo"}'])
+    if "Count." in str(last["content"]):  # as vLLM answers
+        choice = {"index": 0, "delta": {"content": "1 2 "}, "finish_reason": "stop", "stop_reason": "3"}
+        return web.Response(
+            text=f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n", content_type="text/event-stream"
+        )
     if "Fail." in str(last["content"]):
         return web.json_response({"error": {"message": "No."}}, status=400)
     return None
@@ -158,6 +163,13 @@ def test_a_messages_calls_come_back_with_their_results(claude, streamed):
     results = [{"type": "tool_result", "tool_use_id": use.id, "content": "cold"} for use in first.content[1:]]
     messages = [*user("Weather?"), {"role": "assistant", "content": first.content}, *user(results)]
     assert message(claude, messages, streamed, tools=[TOOL]).content[0].text == "It is cold"
+
+
+@both_ways
+@pytest.mark.parametrize(("given", "ending"), [("3", ("stop_sequence", "3")), ("9", ("end_turn", None))])
+def test_a_message_names_the_stop_sequence_that_ended_it(claude, streamed, given, ending):
+    answer = message(claude, user("Count."), streamed, stop_sequences=[given])
+    assert (answer.stop_reason, answer.stop_sequence) == ending
 
 
 def test_a_message_takes_an_image(claude):

@@ -101,3 +101,24 @@ async def test_the_page_renders_markdown_and_names_the_person(bot, autojump_cloc
     assert ">plain</" in html
     assert "<script>x" not in html
     assert "<strong><bdi>Ann Lee</bdi></strong>" in html
+
+
+@pytest.mark.parametrize("afresh", [False, True])
+async def test_an_answer_that_may_repeat_history_stays_withheld_after_the_right_is_lost(bot, autojump_clock, afresh):
+    async with bot.running():
+        bot.model.will(SECRET)
+        await bot.ask("What does a director earn?")
+    bot.config = CONFIG.replace('members = ["test:ann", ', "members = [")
+    async with bot.running():
+        if afresh:  # `search_memory` still finds the earlier answer
+            await bot.ask("/new")
+        bot.model.will(f"As I said, {SECRET}.")
+        await bot.ask("Say that again")
+        await bot.ask("/bad")
+        await bot.ask("/human")
+        await trio.sleep(5)
+        assert "Say that again" in await page(bot, "mod", "reviews")
+        for path in ("handoffs/1", "conversations/1", "reviews"):
+            assert SECRET not in await page(bot, "mod", path)
+        assert f"As I said, {SECRET}" in await page(bot, "hana")
+    assert SECRET not in relayed(bot, "mod")

@@ -1,7 +1,7 @@
 import pytest
 
 from sixgate.gateway import AssistantMessage, Inference, ModelError, Opaque, ToolCall, ToolResult, UserMessage
-from tests.plugins.providers.wire import WEATHER, Provider, block, messages_stream, request
+from tests.plugins.providers.wire import WEATHER, Provider, block, messages_stream, request, sse
 
 HI = UserMessage("Hi")
 OPTIONS = {"system": "Be brief.", "tools": [WEATHER]}
@@ -124,3 +124,9 @@ async def test_the_reply_before_the_users_message_stays_marked_through_rounds_of
     body = await Provider("anthropic").sent(*history, **OPTIONS)
     assert [at for at, turn in enumerate(body["messages"]) if "cache_control" in turn["content"][-1]] == [1, 4, 6]
     assert str(body).count("cache_control") == 4
+
+
+async def test_the_stop_sequence_that_ended_a_reply_is_reported():
+    ending = {"type": "message_delta", "delta": {"stop_reason": "stop_sequence", "stop_sequence": "END"}}
+    completion = await Provider("anthropic").ask(sse(ending, {"type": "message_stop"}))
+    assert (completion.finish, completion.stop_sequence) == ("stop", "END")

@@ -85,9 +85,9 @@ async def test_both_forms_of_failure_are_read(stream):
     assert caught.value.fault == "rate_limit"
 
 
-async def test_with_outside_text_in_view_only_the_web_search_is_offered():
-    provider = Provider("xai", server_tools=({"type": "web_search"}, {"type": "mcp"}, {"type": "code_interpreter"}))
-    assert (await provider.sent(rights=UNLIMITED, outside_text=True))["tools"] == [{"type": "web_search"}]
+async def test_with_outside_text_in_view_only_a_search_that_opens_no_page_is_offered():
+    provider = Provider("xai", server_tools=({"type": "web_search"}, {"type": "x_search"}, {"type": "mcp"}))
+    assert (await provider.sent(rights=UNLIMITED, outside_text=True))["tools"] == [{"type": "x_search"}]
 
 
 async def test_a_server_tool_that_ran_is_outside_text():

@@ -1,0 +1,86 @@
+"""Tools that a provider runs, under approval rules and the rule for outside text."""
+
+import json
+
+import pytest
+
+from sixgate.gateway import ConfigError
+from tests.gateway.test_charges import real_provider
+from tests.plugins.providers import wire
+
+SEARCH = ", server_tools = [{ type = 'web_search' }]"
+ANSWER = wire.responses_stream(wire.output_message("Hello."))
+
+
+async def sent(bot, sender="owner", **fields):
+    async with bot.running():
+        assert await bot.ask("Hi", sender, **fields) == "Hello."
+    return json.loads(bot.http.requests[-1].body)
+
+
+def own_tools(body):
+    return [each for each in body["tools"] if each["type"] != "function"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_offered"),
+    [
+        ("decision = 'ask', tools = ['shell']", True),
+        ("decision = 'deny', tools = ['web_search'], levels = ['user']", True),
+        ("decision = 'ask', tools = ['web_search']", False),
+        ("decision = 'deny', tools = ['web::*']", False),
+        ("decision = 'deny', tools = ['web_fetch'], hosts = ['example.org']", False),
+    ],
+)
+async def test_a_tool_that_a_rule_could_restrict_is_not_offered(bot, autojump_clock, rule, is_offered):
+    real_provider(bot, "responses", ANSWER, settings=SEARCH)
+    bot.config += f"approvals.rules = [{{ {rule} }}]"
+    assert bool(own_tools(await sent(bot))) is is_offered
+
+
+@pytest.mark.parametrize("is_allowed", [False, True])
+async def test_outside_text_takes_away_a_search_that_opens_pages_unless_a_rule_allows_it(
+    bot, autojump_clock, is_allowed
+):
+    real_provider(bot, "responses", ANSWER, settings=SEARCH)
+    if is_allowed:
+        bot.config += "approvals.rules = [{ decision = 'allow', tools = ['web_search'] }]"
+    assert bool(own_tools(await sent(bot, provenance="outside"))) is is_allowed
+
+
+async def test_with_outside_text_in_view_openai_searches_only_its_index(bot, autojump_clock):
+    real_provider(bot, "responses", ANSWER, settings=SEARCH + ", api_key = 'none'")
+    bot.config = bot.config.replace("http://model.test", "https://api.openai.com")
+    bot.http.handlers["https://api.openai.com"] = bot.http.handlers["http://model.test"]  # in memory
+    assert own_tools(await sent(bot, provenance="outside")) == [{"type": "web_search", "external_web_access": False}]
+
+
+async def test_a_tool_that_is_no_search_needs_a_rule_that_allows_it(bot, autojump_clock):
+    real_provider(bot, "responses", ANSWER, settings=", server_tools = [{ type = 'mcp' }]")
+    with pytest.raises(ConfigError, match="provider::mcp"):
+        bot.build()
+    bot.config += "approvals.rules = [{ decision = 'allow', tools = ['provider::mcp'] }]"
+    assert own_tools(await sent(bot)) == [{"type": "mcp"}]
+
+
+@pytest.mark.parametrize("field", ["tools", "mcp_servers"])
+async def test_extra_body_cannot_give_tools(bot, field):
+    real_provider(bot, "anthropic", settings=f", extra_body.{field} = []")
+    with pytest.raises(ConfigError, match=f"`{field}` in `extra_body`"):
+        bot.build()
+
+
+@pytest.mark.parametrize("field", ["web_search_options = {}", "enable_search = true", "plugins = [{ id = 'web' }]"])
+@pytest.mark.parametrize(
+    "restriction",
+    [
+        "",
+        "permissions.levels.user.deny_tools = ['web::*']",
+        "approvals.rules = [{ decision = 'ask', tools = ['web_search'] }]",
+    ],
+)
+async def test_a_search_in_extra_body_obeys_rights_and_rules(bot, autojump_clock, field, restriction):
+    real_provider(bot, "openai", wire.chat(wire.chunk(content="Hello.")), settings=f", extra_body.{field}")
+    bot.config += restriction
+    body = await sent(bot, "ann")
+    assert (body.get(field.split()[0], []) == []) is bool(restriction)

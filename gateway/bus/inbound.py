@@ -212,6 +212,7 @@ class MessageReader:
                 return valid_unicode(await self._channel.said_before(self._turn.origin))
         except Exception as error:
             log.warning("%s: the thread's earlier messages could not be fetched: %r", self._turn.origin.session, error)
+            self._turn.notes.append("[This thread's earlier messages could not be fetched. Say so if you need them.]")
             return ""
 
     async def _files_before(self) -> tuple[Attachment, ...]:
@@ -223,6 +224,7 @@ class MessageReader:
                 return await self._channel.files_before(self._turn.origin)
         except Exception as error:
             log.warning("%s: the thread's files could not be fetched: %r", self._turn.origin.session, error)
+            self._turn.notes.append("[Any files that began this thread could not be fetched. Say so if you need them.]")
             return ()
 
     def _take_in(self, text: str, provenance: Provenance, source: str) -> Provenance:

@@ -79,6 +79,9 @@ def read_workbook(source: Source) -> Document:
         if about.typ != calamine.SheetTypeEnum.WorkSheet:
             remarks.append(f"the sheet {about.name} holds a chart or macros and was not read")
             continue
+        if about.visible != calamine.SheetVisibleEnum.Visible and not source.hidden_sheets:
+            remarks.append(f"the sheet {about.name} is hidden and was not read")
+            continue
         sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False, load_hyperlinks=is_xlsx)
         rows = [[cell_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
         is_formatted = formats.apply(about.name, rows)

@@ -1,14 +1,16 @@
 import gzip
 
+import openpyxl
 import pytest
 import trio
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sixgate.gateway import ConfigError, HttpResponse, Passage, Source
+from sixgate.gateway import ConfigError, HttpResponse, Passage, Source, Unreadable
 from sixgate.gateway.store import records
 from sixgate.gateway.testing import calls
 from sixgate.plugins.documents import Document
+from sixgate.plugins.memory.knowledge.folder import Folder
 from sixgate.plugins.memory.knowledge.indexer import Indexer
 from sixgate.plugins.memory.knowledge.passages import passages_of
 from sixgate.plugins.memory.knowledge.settings import configured
@@ -82,6 +84,41 @@ async def test_every_unused_file_is_named_with_its_reason(bot, docs, caplog):
     for name in ("broken.pdf", "film.mov", "empty.md", ".git", "dangling.md", "loop"):
         assert f"skipped help/{name}: " in status
         assert f"skipping {name}: " in caplog.text
+
+
+async def test_a_hidden_sheet_is_left_out_and_named(docs):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Price", 12])
+    costs = workbook.create_sheet("Costs")
+    costs.append(["Margin", 9])
+    costs.sheet_state = "hidden"
+    workbook.save(docs / "prices.xlsx")
+    document = await Folder(docs, follow_links=True).read("prices.xlsx")
+    assert "Price" in document.text
+    assert "Margin" not in document.text
+    assert document.remarks == ("the sheet Costs is hidden and was not read",)
+
+
+@pytest.fixture
+def linked(docs, tmp_path):
+    (tmp_path / "private").mkdir()
+    (tmp_path / "private/pay.md").write_text("Salaries are secret.")
+    (docs / "file.md").symlink_to(tmp_path / "private/pay.md")
+    (docs / "folder").symlink_to(tmp_path / "private")
+
+
+@pytest.mark.parametrize(("trusted", "status"), [("true", "3 indexed"), ("false", "1 indexed, 2 skipped")])
+async def test_links_are_followed_only_in_a_trusted_folder(bot, linked, trusted, status):
+    bot.config += f"\nknowledge.help.trusted = {trusted}"
+    async with bot.running():
+        await refresh(bot)
+        assert status in await bot.admin("status")
+
+
+@pytest.mark.parametrize("path", ["file.md", "folder/pay.md"])
+async def test_a_link_that_appears_after_the_listing_is_not_read(docs, linked, path):
+    with pytest.raises(Unreadable, match="symbolic link"):
+        await Folder(docs, follow_links=False).read(path)
 
 
 async def test_the_status_says_whether_search_goes_by_meaning(bot, docs):

@@ -13,13 +13,19 @@ from sixgate.plugins.memory.knowledge.source import MAX_CHARACTERS, READER, List
 
 _MAX_BYTES = 50 * 2**20
 _SUFFIXES = tuple(SUFFIXES)
+_IS_A_LINK = "it is a symbolic link, and the folder is not trusted"
 
 
 class Folder:
-    """The files under a folder, at any depth and through links."""
+    """The files under a folder, at any depth.
 
-    def __init__(self, root: Path) -> None:
+    Whoever can write to the folder can link to any file that the daemon can read, so `follow_links` is only for a
+    folder that the operator trusts.
+    """
+
+    def __init__(self, root: Path, *, follow_links: bool) -> None:
         self._root = root
+        self._follow_links = follow_links
 
     async def listing(self) -> dict[str, Listed]:
         """Every file by its path. A hidden folder, or one that cannot be opened, is listed in place of its files."""
@@ -31,10 +37,19 @@ class Folder:
     async def read(self, path: str) -> Document:
         """The text of one file."""
         try:
-            data = await trio.to_thread.run_sync((self._root / path).read_bytes)
+            data = await trio.to_thread.run_sync(self._contents, path)
         except OSError as error:
             raise Unreadable(f"it cannot be opened: {error.strerror}") from None
-        return await read_document(data, name=path, limit=MAX_CHARACTERS, person=READER)
+        # Those who get answers never see the file, so what its author hid is not meant for them.
+        return await read_document(data, name=path, limit=MAX_CHARACTERS, person=READER, hidden_sheets=False)
+
+    def _contents(self, path: str) -> bytes:
+        file = self._root.resolve() / path
+        with file.open("rb") as opened:
+            # A link may have taken the place of the file, or of a folder above it, since the listing.
+            if not self._follow_links and not _is_reached_without_links(file, os.fstat(opened.fileno())):
+                raise Unreadable(_IS_A_LINK)
+            return opened.read()
 
     def _listing(self) -> dict[str, Listed]:
         found: dict[str, Listed] = {}
@@ -51,6 +66,8 @@ class Folder:
                     found[path] = _skipped("it is hidden")
                 elif valid_unicode(entry.name) != entry.name:
                     found[path] = _skipped("its name is not UTF-8")
+                elif entry.is_symlink() and not self._follow_links:
+                    found[path] = _skipped(_IS_A_LINK)
                 elif not entry.is_dir():
                     found[path] = _file(entry)
                 elif os.path.realpath(entry) in above:
@@ -70,6 +87,10 @@ def _file(entry: os.DirEntry[str]) -> Listed:
     if not entry.name.lower().endswith(_SUFFIXES):
         return _skipped("its ending is not that of a document")
     return Listed(f"{status.st_size} {status.st_mtime_ns} {status.st_mode} {status.st_uid} {status.st_gid}")
+
+
+def _is_reached_without_links(file: Path, opened: os.stat_result) -> bool:
+    return file.resolve() == file and os.path.samestat(opened, file.lstat())
 
 
 def _skipped(reason: str) -> Listed:

@@ -7,6 +7,7 @@ import itertools
 import json
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -33,11 +34,15 @@ SETTINGS = """
 
 
 def cpu_seconds(stage: Stage) -> float:
-    """Of the process and its children that have ended. Its own clock is read, since psutil counts in steps of 10 ms."""
+    """Of the process and the forks that parsed files. Its own clock is read, since psutil counts in steps of 10 ms."""
     clock = ctypes.c_int()
     ctypes.CDLL(None).clock_getcpuclockid(stage.process.pid, ctypes.byref(clock))
-    times = psutil.Process(stage.process.pid).cpu_times()
-    return time.clock_gettime(clock.value) + times.children_user + times.children_system
+    ended = 0.0
+    for process in stage.tree():
+        with suppress(psutil.NoSuchProcess):
+            times = process.cpu_times()
+            ended += times.children_user + times.children_system
+    return time.clock_gettime(clock.value) + ended
 
 
 async def cpu_when_idle(stage: Stage, seconds: float = 0.03) -> float:

@@ -165,11 +165,11 @@ class Knowledge(Plain):
 
 
 class Document(Plain):
-    """A PDF of two pages, with the child process that reads it."""
+    """A PDF of two pages, with the process that reads it. The first file in a minute also starts a fork server."""
 
     interfaces = CHAT + API
-    chats = 2
-    rounds = {1: 1, 10: 1}
+    chats = 1
+    rounds = {1: 4, 10: 2}
     evidence = "Quarterly"
 
     async def act(self, user):

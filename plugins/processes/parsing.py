@@ -1,25 +1,19 @@
 """Parsing in a child process, which has little time and memory and can be stopped."""
 
-import os
-import pickle
-import resource
-import subprocess
-import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
 from typing import overload
 
 import msgspec
 import trio
 
-from sixgate.gateway import Unreadable
 from sixgate.gateway.concurrency import process_wide
-from sixgate.gateway.text import valid_unicode
+from sixgate.plugins.processes.fork_server import ForkServer, run_job
 
 PARSE_SECONDS = 25
-_NICENESS = 10  # on a busy machine, chats come first
-_PARSE_BYTES = 2**30
+IDLE_SECONDS = 60  # a server holds about 40 MB, so it is kept only while files keep coming
 _parsers = process_wide(2, each=1)
+_idle: trio.lowlevel.RunVar[dict[ForkServer, trio.Event]] = trio.lowlevel.RunVar("idle_fork_servers")
+"""The servers that wait for a job, each with an event that is set when it gets one."""
 
 
 @overload
@@ -33,52 +27,43 @@ async def parse_in_child(person: str, parse: Callable[..., object], *arguments: 
     The function returns text, or else the type that `returns` names, which msgspec must be able to encode.
     """
     async with _parsers().slot(person):
-        child = _start_child()
+        server = _take_idle_server() or ForkServer()
         try:
-            output = await trio.to_thread.run_sync(_result, child, parse, arguments, abandon_on_cancel=True)
-        finally:
-            child.kill()
+            fork = server.fork(parse.__module__)
+            output = await trio.to_thread.run_sync(
+                run_job, fork, parse, arguments, PARSE_SECONDS, abandon_on_cancel=True
+            )
+        except BaseException:
+            server.stop()
+            raise
+        _keep(server)
     # Not pickle, which would let a file that has taken over its parser run code here.
     return msgspec.msgpack.decode(output, type=returns)
 
 
-def _start_child() -> subprocess.Popen[bytes]:
-    child = subprocess.Popen(
-        [sys.executable, "-P", "-c", "from sixgate.plugins.processes.parsing import _serve; _serve()"],
-        env={"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-    )
-    with suppress(OSError):  # it may have ended already
-        os.setpriority(os.PRIO_PROCESS, child.pid, _NICENESS)
-        if sys.platform == "linux":  # niceness alone lets it finish its time slice whenever one of our threads wakes
-            os.sched_setscheduler(child.pid, os.SCHED_IDLE, os.sched_param(0))
-    return child
+def _take_idle_server() -> ForkServer | None:
+    idle = _idle.get({})
+    for server in reversed(idle):
+        if server.is_alive():
+            idle.pop(server).set()
+            return server
+    return None
 
 
-def _result(child: subprocess.Popen[bytes], parse: Callable[..., object], arguments: tuple[object, ...]) -> bytes:
-    with child:
+def _keep(server: ForkServer) -> None:
+    """Offer a server to the next job. It is stopped if none comes, or when the program's trio run ends."""
+    idle = _idle.get({})
+    _idle.set(idle)
+    taken = idle[server] = trio.Event()
+
+    async def stop_unless_taken() -> None:
         try:
-            output, _ = child.communicate(pickle.dumps((parse, arguments)), timeout=PARSE_SECONDS)
-        except subprocess.TimeoutExpired:
-            raise Unreadable("it takes too long to read") from None
+            with trio.move_on_after(IDLE_SECONDS):
+                await taken.wait()
         finally:
-            child.kill()
-    if child.returncode:
-        raise Unreadable(output.decode(errors="replace") or "it is too complex to read")
-    return output
+            if not taken.is_set():
+                del idle[server]
+                server.stop()
 
-
-def _serve() -> None:
-    for kind, most in ((resource.RLIMIT_AS, _PARSE_BYTES), (resource.RLIMIT_CPU, 2 * PARSE_SECONDS)):
-        with suppress(ValueError, OSError):  # macOS has no limit on address space
-            resource.setrlimit(kind, (most, most))
-    parse, arguments = pickle.load(sys.stdin.buffer)
-    try:
-        with redirect_stdout(sys.stderr):  # some libraries print their warnings
-            result = parse(*arguments)
-        sys.stdout.buffer.write(msgspec.msgpack.encode(valid_unicode(result) if isinstance(result, str) else result))
-    except Unreadable as error:
-        sys.stdout.buffer.write(str(error).encode())
-        sys.exit(1)
+    # Callers have no nursery that outlasts their own job.
+    trio.lowlevel.spawn_system_task(stop_unless_taken)

@@ -1,7 +1,10 @@
+import os
 import signal
 import time
+from contextlib import suppress
 
 import openpyxl
+import psutil
 import pytest
 import trio
 import trio.testing
@@ -20,16 +23,68 @@ async def test_a_page_that_would_keep_its_parser_busy_is_given_up(monkeypatch):
         await parse_in_child("ann", page_text, f"<p {' '.join(f'a{n}' for n in range(600_000))}>", "")
 
 
-async def test_a_stopped_parser_dies_and_never_held_up_another_person(monkeypatch):
-    children, start = [], parsing._start_child
-    monkeypatch.setattr(parsing, "_start_child", lambda: children.append(start()) or children[-1])
+@pytest.fixture
+def servers(monkeypatch):
+    """The processes of the fork servers that have been started."""
+    processes = []
+
+    class Watched(parsing.ForkServer):
+        def __init__(self):
+            super().__init__()
+            processes.append(self.process)
+
+    monkeypatch.setattr(parsing, "ForkServer", Watched)
+    return processes
+
+
+async def test_a_stopped_parser_dies_and_never_held_up_another_person(servers):
     async with trio.open_nursery() as nursery:
         for _ in range(10):
             nursery.start_soon(parse_in_child, "ann", time.sleep, 600)
         await trio.testing.wait_all_tasks_blocked()
         assert (await read_document(pdf("Refunds"), name="", limit=7, person="bob")).text == "Refunds"
+        while not psutil.Process(servers[0].pid).children():
+            await trio.sleep(0.01)
+        [fork] = psutil.Process(servers[0].pid).children()
         nursery.cancel_scope.cancel()
-    assert [child.wait(10) for child in children] == [-signal.SIGKILL, 0]
+    assert servers[0].wait(10) == -signal.SIGKILL
+    with suppress(psutil.NoSuchProcess), trio.fail_after(10):
+        while fork.status() != psutil.STATUS_ZOMBIE:
+            await trio.sleep(0.01)
+
+
+async def test_files_in_a_row_share_a_server_and_each_has_a_new_process(servers):
+    processes = {await parse_in_child("ann", os.getpid, returns=int) for _ in range(3)}
+    assert (len(processes), len(servers)) == (3, 1)
+
+
+async def test_a_parser_gets_none_of_the_environment(monkeypatch):
+    monkeypatch.setenv("MAIN_KEY", "canary")
+    assert await parse_in_child("ann", os.getenv, "MAIN_KEY", "unset") == "unset"
+
+
+async def test_a_parser_that_takes_too_much_memory_costs_only_its_own_file():
+    with pytest.raises(Unreadable, match="too complex"):
+        await parse_in_child("ann", bytearray, 2**31)
+    assert await parse_in_child("ann", str, 5) == "5"
+
+
+async def test_an_idle_server_that_was_killed_is_replaced(servers):
+    await parse_in_child("ann", str, 5)
+    servers[0].kill()
+    servers[0].wait(10)
+    assert await parse_in_child("ann", str, 5) == "5"
+
+
+async def test_an_idle_server_is_stopped(servers, autojump_clock):
+    await parse_in_child("ann", str, 5)
+    await trio.sleep(parsing.IDLE_SECONDS + 1)
+    assert servers[0].wait(10) == -signal.SIGKILL
+
+
+def test_no_server_outlasts_the_trio_run(servers):
+    trio.run(parse_in_child, "ann", str, 5)
+    assert servers[0].wait(10) == -signal.SIGKILL
 
 
 async def test_numbers_come_as_excel_shows_them():

@@ -36,7 +36,7 @@ class ForkServer:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"],
                 env={"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 process_group=0,  # so that one signal reaches its fork too

@@ -24,6 +24,7 @@ from sixgate.gateway import Attachment, Host, HttpError, IdKind, Preview, Sessio
 log = logging.getLogger(__name__)
 
 _TOPIC_CHARACTERS = 128
+_PREVIEWS_AT_ONCE = 16
 
 
 class _Sent(Struct):
@@ -74,8 +75,11 @@ class TelegramChannel(ChatChannel):
         super().__init__(name, settings, host, limits)
         # Separate connections, so that previews and lookups never hold up a reply, nor replies the poll.
         self._polling, self._sending, self._previewing, self._asking = (
-            BotApi(host.http.pool(connections), settings.api_base, settings.token) for connections in (1, 100, 16, 32)
+            BotApi(host.http.pool(connections), settings.api_base, settings.token)
+            for connections in (1, 100, _PREVIEWS_AT_ONCE, 32)
         )
+        # A request that waits in the pool holds about 10 kB, and a crowd has two for each chat, so they wait here.
+        self._preview_slots = trio.Semaphore(_PREVIEWS_AT_ONCE)
         self._supergroups = Supergroups(host)
         self._files = Files(name, settings, self._asking)
         self.groups_of = Members(self._asking, self._supergroups, settings.memberships).groups_of
@@ -144,14 +148,16 @@ class TelegramChannel(ChatChannel):
         return "" if self.is_private(chat.chat) else await self._sender.paced(chat.chat, create)
 
     async def show_typing(self, session: SessionKey) -> None:
-        await self._call(self._previewing, SEND_CHAT_ACTION, session, outbound.topic(session) | {"action": "typing"})
+        await self._show(SEND_CHAT_ACTION, session, {"action": "typing"})
 
     async def show_draft(self, preview: Preview, rich: RichText) -> None:
         session = preview.message.session
         params = {"draft_id": replied_message_id(preview.message.id) or 1, "can_stop": True}
-        await self._call(
-            self._previewing, SEND_DRAFT, session, outbound.topic(session) | params | outbound.content(rich)
-        )
+        await self._show(SEND_DRAFT, session, params | outbound.content(rich))
+
+    async def _show[T](self, method: Method[T], session: SessionKey, params: dict[str, Any]) -> None:
+        async with self._preview_slots:
+            await self._call(self._previewing, method, session, outbound.topic(session) | params)
 
     def without_styles(self, rich: RichText) -> str:
         """No longer set as code, an @name would notify; a full-width sign keeps it from that at the same length."""

@@ -45,7 +45,8 @@ class Endpoint:
 
     async def call(self, body: dict[str, Any], reader: ResponseDecoder, reply: PartialCompletion) -> Completion:
         """`reply` hears of each read from the stream, be it only a keep-alive."""
-        request = HttpRequest("POST", self._url, self._headers, msgspec.json.encode(body))
+        # msgspec leaves up to half as much again unused after the JSON. A copy does not hold that for the whole call.
+        request = HttpRequest("POST", self._url, self._headers, memoryview(msgspec.json.encode(body)).tobytes())
         try:
             async with AsyncExitStack() as stack:
                 await _read(await self._open(request, stack), reader, reply)

@@ -136,6 +136,19 @@ async def test_the_typing_sign_shows_only_while_a_reply_is_slow(bot, telegram, a
     assert telegram.times("sendChatAction") == signs
 
 
+async def test_a_crowds_previews_wait_their_turn_and_hold_up_no_reply(bot, telegram, autojump_clock):
+    bot.model.delay = 10
+    users = range(101, 131)
+    for method in ("sendChatAction", "sendMessageDraft"):
+        telegram.faults[method] += [trio.sleep_forever] * len(users)
+    for user in users:
+        telegram.say("hi", user)
+    await run(bot)
+    previews = telegram.times("sendChatAction") + telegram.times("sendMessageDraft")
+    assert sum(time < 5 for time in previews) == 16
+    assert all(telegram.texts(user) == ["echo: hi"] for user in users)
+
+
 async def test_a_group_reply_goes_to_its_topic_and_points_at_its_question(bot, telegram, autojump_clock):
     for topic in (7, 1):
         telegram.say("@six_bot hi", group=-5, message_thread_id=topic, is_topic_message=True)

@@ -1,7 +1,6 @@
 """One request to a provider over HTTP, whatever the wire protocol."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import AsyncExitStack
 from typing import Any, Protocol
 
 import msgspec
@@ -48,8 +47,7 @@ class Endpoint:
         # msgspec leaves up to half as much again unused after the JSON. A copy does not hold that for the whole call.
         request = HttpRequest("POST", self._url, self._headers, memoryview(msgspec.json.encode(body)).tobytes())
         try:
-            async with AsyncExitStack() as stack:
-                await _read(await self._open(request, stack), reader, reply)
+            await self._exchange(request, reader, reply)
             return reader.completion()
         except HttpError as error:
             raise ModelError("unavailable", self._fit_to_log(error), maybe_billed=error.maybe_received) from None
@@ -77,15 +75,20 @@ class Endpoint:
         except ValueError as error:
             raise ModelError("unavailable", self._fit_to_log(error), maybe_billed=True) from None
 
-    async def _open(self, request: HttpRequest, stack: AsyncExitStack) -> HttpStream:
+    async def _exchange(self, request: HttpRequest, reader: ResponseDecoder, reply: PartialCompletion) -> None:
         """A kept connection that the server was closing, as llama.cpp does after a stream, drops at once, unread."""
         began = trio.current_time()
+        answered = False
         try:
-            return await stack.enter_async_context(self._http.stream(request))
+            async with self._http.stream(request) as stream:
+                answered = True
+                await _read(stream, reader, reply)
+            return
         except HttpError as error:
-            if not error.maybe_received or trio.current_time() - began > _STALE_SECONDS:
+            if answered or not error.maybe_received or trio.current_time() - began > _STALE_SECONDS:
                 raise
-        return await stack.enter_async_context(self._http.stream(request))
+        async with self._http.stream(request) as stream:
+            await _read(stream, reader, reply)
 
     def _fit_to_log(self, error: Exception) -> str:
         """Servers quote the key that they refuse, and proxies answer with whole pages."""

@@ -2,7 +2,6 @@
 
 import asyncio
 import ssl
-from collections import deque
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from types import TracebackType
@@ -94,7 +93,7 @@ class Stream:
 
     def __init__(self, bridge: Bridge, pool: Pool, request: HttpRequest) -> None:
         self._bridge, self._pool, self._request = bridge, pool, request
-        self._chunks: deque[bytes] = deque()
+        self._chunks: list[bytes] = []
         self._arrived = self._taken = 0
         self._room: asyncio.Event | None = None
         self._batch_until = b""
@@ -129,7 +128,9 @@ class Stream:
         await trio.lowlevel.checkpoint_if_cancelled()
         while not (self._job.done or self._chunks):
             await self._job.woken()
-        data = b"".join([self._chunks.popleft() for _ in range(len(self._chunks))])
+        chunks = self._chunks.copy()  # the other thread may be adding more
+        del self._chunks[: len(chunks)]
+        data = b"".join(chunks)
         self._taken += len(data)
         if room := self._room:
             self._bridge.to_asyncio.post(room.set)

@@ -207,7 +207,7 @@ class Typed(Plain):
         answer = {"words": self.filler(30) + [f"a{ticket}z" for ticket in open_tickets(body["messages"])]}
         if "response_format" in body:
             return reply(body, [json.dumps(answer)])
-        return reply(body, [], [("give_final_answer", answer)])  # how an agent with tools asks an unknown server for it
+        return reply(body, [], [("give_final_answer", answer)])  # most servers cannot mix tools and a format
 
 
 class Approval(Plain):

@@ -90,7 +90,7 @@ class XlsNumbers:
     def rows(self, sheet: str) -> Iterator[ShownRow]:
         import xlrd  # type: ignore[import-untyped]
 
-        # Its warnings would go to the standard output, which carries the parser's answer.
+        # Without a `logfile`, it prints its warnings.
         workbook = self._workbook or xlrd.open_workbook(
             file_contents=self._data, formatting_info=True, on_demand=True, ragged_rows=True, logfile=io.StringIO()
         )

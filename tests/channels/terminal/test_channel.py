@@ -3,7 +3,7 @@
 import trio
 
 from sixgate.channels.terminal.client.link import Link
-from sixgate.channels.terminal.wire import CHANNEL, Delivery, Ended, Hello, Progress, Say
+from sixgate.channels.terminal.wire import CHANNEL, Delivery, Ended, Hello, Say
 from sixgate.gateway import ModelError, Ruling, hookimpl, tool
 from sixgate.gateway.operating import connect_to_daemon
 from sixgate.gateway.testing import calls
@@ -170,7 +170,11 @@ async def test_a_question_in_the_middle_of_a_turn_can_be_answered(bot, autojump_
         link = link_to(bot, interactive=True)
         asked = link.say("go")
         async with link.connected():
-            assert await link.receive() == Progress(asked, 0, "One moment.", "launch")
+            progress = await link.receive()
+            assert (progress.id, progress.text, progress.activity) == (asked, "One moment.", "launch")
+            if not progress.is_asking:  # the feed can wake between the start of the round and the question
+                progress = await link.receive()
+            assert progress.is_asking
             assert "/approve" in (await next_reply(link)).text
             link.say("/approve")
             replies = {(await next_reply(link)).text for _ in range(2)}

@@ -12,6 +12,7 @@ from sixgate.gateway.text import valid_unicode
 from sixgate.plugins.workspace.folder import Folder, Workspaces
 from sixgate.plugins.workspace.marks import shared_marks
 from sixgate.plugins.workspace.room import room_for
+from sixgate.plugins.workspace.sharing import SharedFolder
 
 
 async def keep_attachment(host: Host, turn: Turn, attachment: Attachment, data: bytes, shown: str) -> str:
@@ -22,6 +23,7 @@ async def keep_attachment(host: Host, turn: Turn, attachment: Attachment, data: 
     tools = (each for each in host.tools.tools() if (each.group, each.name) == ("file", "read_file"))
     if not any(each.within(turn.rights.tools) for each in tools):
         return ""
+    await host.shared(SharedFolder).require()
     owner = turn.origin.owner
     folder = host.shared(Workspaces).of(owner)
     marks = host.shared(shared_marks)

@@ -18,6 +18,7 @@ from sixgate.plugins.workspace.folder import Folder, Workspaces, normal_path
 from sixgate.plugins.workspace.linked import Entries, LinkedFolders, Location
 from sixgate.plugins.workspace.marks import Marks
 from sixgate.plugins.workspace.room import room_for
+from sixgate.plugins.workspace.sharing import SharedFolder
 
 _OPENING_CHARACTERS = 1000  # a first part may be little longer, if the window is small
 _LINE_CHARACTERS = 200
@@ -125,6 +126,7 @@ class FileTools:
     @asynccontextmanager
     async def _locked(self, turn: Turn) -> AsyncIterator[LinkedFolders]:
         """Takes the locks in one order, so that the turns of two linked accounts cannot wait for each other."""
+        await self._host.shared(SharedFolder).require()
         folders = self._folders(turn)
         async with AsyncExitStack() as locks:
             for owner in sorted(self._host.people.accounts(turn.origin.owner)):

@@ -22,6 +22,7 @@ from sixgate.plugins.workspace.limits import Limits
 from sixgate.plugins.workspace.marks import Marks, at_best
 from sixgate.plugins.workspace.room import room_for
 from sixgate.plugins.workspace.settings import ShellSettings
+from sixgate.plugins.workspace.sharing import SharedFolder
 from sixgate.plugins.workspace.staging import Copy
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
@@ -69,6 +70,7 @@ class Shell:
         return [f"the sandbox does not start ({' '.join(output.split())}); allow user namespaces"] if output else []
 
     async def shell(self, command: str, turn: Turn) -> ToolOutput:
+        await self._host.shared(SharedFolder).require()
         # There is no telling which files a command reads, so one marked file taints all that it prints and writes.
         seconds = self._settings.seconds
         async with self._slots.slot(turn.origin.sender), self._marks.watching(turn, seconds) as watched:

@@ -106,7 +106,8 @@ def rows(sql: Sql, condition: str, *values: object) -> dict[int, tuple[str, Row]
 def postings(sql: Sql, shelf: Shelf, terms: Sequence[str]) -> list[str]:
     """For each hashed term, the numbers of the newest passages that hold it, with commas between.
 
-    As one text they leave the store several times faster than as rows.
+    Several terms with spaces between find the passages that hold them all. As one text, the numbers leave the store
+    several times faster than as rows.
     """
     holding = {
         "sqlite": "SELECT rowid AS id FROM passage_index WHERE passage_index MATCH ?2",

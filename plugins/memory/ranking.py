@@ -8,6 +8,7 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from sixgate.gateway.text import clip
@@ -22,7 +23,9 @@ NEIGHBOURS = {1: 0.55, -1: 0.35, 2: 0.35, -2: 0.2}
 """What a match in a conversation lends to the turns near it, by distance: an answer seldom repeats its question."""
 
 _CONVERSATION_CANDIDATES = 150  # more, since each match brings its neighbours
-_MOST_WORDS = 48
+_MOST_WORDS = 256
+_MOST_EARLIER_WORDS = 48
+_COMBINED_WORDS = 4  # their combinations take up to eleven lookups
 _QUERY_CHARACTERS = 2000
 _MOST_POSTINGS = 16_000  # the rarest words find the candidates, and the rest only help to order them
 _SATURATION = 1.2  # BM25's k1
@@ -54,22 +57,34 @@ class Closeness(NamedTuple):
 
 
 class Ranking:
-    """One query on one shelf. Look up its `terms`, ask for the `candidates`, and have them `ordered`."""
+    """One query on one shelf. Look up its `terms` and `combinations`, then have its `candidates` `ordered`."""
 
     def __init__(self, shelf: index.Shelf, query: str, earlier: str, *, in_order: bool) -> None:
         """`in_order` is for passages that follow from each other, as those of a conversation do."""
         self._shelf = shelf
         self.in_order = in_order
-        self._asked = self._words(query)
-        self._earlier = self._words(earlier)
-        self._speakers = [index.hashed(shelf.key, f"@{word[0]}") for word in self._terms(query) if in_order]
+        self._asked = self._words(query, _MOST_WORDS)
+        self._earlier = self._words(earlier, _MOST_EARLIER_WORDS)
+        names = self._terms(query, _MOST_WORDS) if in_order else []
+        self._speakers = [index.hashed(shelf.key, f"@{word[0]}") for word in names]
         self._rarity: dict[Word, float] = {}
         self._weights = defaultdict[Word, float](float)
         self._lent = defaultdict[int, float](float)
         self.terms = list({term: None for word in self._asked + self._earlier for term in word})
 
-    def candidates(self, postings: Mapping[str, str]) -> list[int]:
-        """The passages that hold most of the query, given what `index.postings` says of each term."""
+    def combinations(self, postings: Mapping[str, str]) -> list[str]:
+        """Groups of the query's rarest terms, with spaces between, to look up as well.
+
+        Only the newest passages with a common term are read. Far fewer hold several terms, so that reaches older ones.
+        """
+        counts = {term: self._count(postings[term]) for word in self._asked for term in word}
+        usual_forms = dict.fromkeys(max(word, key=counts.__getitem__) for word in self._asked)
+        rarest = sorted(filter(counts.__getitem__, usual_forms), key=counts.__getitem__)[:_COMBINED_WORDS]
+        groups = (group for size in range(2, len(rarest) + 1) for group in combinations(rarest, size))
+        return [" ".join(group) for group in groups if counts[group[-1]] >= index.NEWEST_POSTINGS]
+
+    def candidates(self, postings: Mapping[str, str], combined: Mapping[str, str]) -> list[int]:
+        """The passages that hold most of the query, given what `index.postings` says of each term and combination."""
         holders = {}
         for word in self._asked + self._earlier:
             holders[word] = ",".join(filter(None, map(postings.__getitem__, word)))
@@ -81,6 +96,9 @@ class Ranking:
             if holders[word] and room > 0:
                 numbers = holders[word].split(",")
                 room -= len(numbers)
+                older = [each for group, each in combined.items() if each and any(term in group for term in word)]
+                if older:
+                    numbers += set(",".join(older).split(",")).difference(numbers)
                 weight = self._weights[word]
                 for number in map(int, numbers):
                     found[number] += weight
@@ -152,8 +170,8 @@ class Ranking:
         # As if the shelf held a few more passages, so that a word is not "common" for being in its only one.
         return math.log(1 + (max(self._size - count, 0) + 10) / (count + 0.5))
 
-    def _terms(self, text: str) -> Sequence[tuple[str, ...]]:
-        return query_terms(clip(text, _QUERY_CHARACTERS), self._shelf.languages.split(), _MOST_WORDS)
+    def _terms(self, text: str, limit: int) -> Sequence[tuple[str, ...]]:
+        return query_terms(clip(text, _QUERY_CHARACTERS), self._shelf.languages.split(), limit)
 
-    def _words(self, text: str) -> list[Word]:
-        return [tuple(index.hashed(self._shelf.key, term) for term in word) for word in self._terms(text)]
+    def _words(self, text: str, limit: int) -> list[Word]:
+        return [tuple(index.hashed(self._shelf.key, term) for term in word) for word in self._terms(text, limit)]

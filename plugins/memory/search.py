@@ -68,13 +68,12 @@ class KeywordSearch:
         return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
     async def _matches(self, shelf: index.Shelf, ranking: Ranking, vectors: Vectors | None) -> list[Match]:
-        postings: dict[str, str] = {}
-        for terms in batched(ranking.terms, _TERMS_AT_ONCE, strict=False):
-            postings |= zip(terms, await self._store.run(index.postings, shelf, terms), strict=True)
+        postings = await self._postings(shelf, ranking.terms)
+        combined = await self._postings(shelf, ranking.combinations(postings))
         if shelf.added > _RANKED_IN_PLACE:
-            numbers = await trio.to_thread.run_sync(ranking.candidates, postings)
+            numbers = await trio.to_thread.run_sync(ranking.candidates, postings, combined)
         else:
-            numbers = ranking.candidates(postings)
+            numbers = ranking.candidates(postings, combined)
         closeness = {}
         if vectors is not None and self._meaning.covers(shelf):
             closeness = await self._meaning.nearest(shelf, vectors, numbers, ranking.in_order)
@@ -82,6 +81,12 @@ class KeywordSearch:
         return (
             ranking.ordered(await self._store.run(index.rows, f"id IN ({marks(ids)})", *ids), closeness) if ids else []
         )
+
+    async def _postings(self, shelf: index.Shelf, terms: Sequence[str]) -> dict[str, str]:
+        postings: dict[str, str] = {}
+        for batch in batched(terms, _TERMS_AT_ONCE, strict=False):
+            postings |= zip(batch, await self._store.run(index.postings, shelf, batch), strict=True)
+        return postings
 
     async def file_document(self, name: str, source: str, passages: Sequence[Passage], *, replace: bool) -> None:
         """Put a document in a named set. With no passages and `replace`, take it out.

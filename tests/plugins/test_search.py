@@ -5,6 +5,7 @@ import trio
 from sixgate.gateway import Passage
 from sixgate.gateway.storage import memory_tables
 from sixgate.plugins.embeddings import Embedder, State
+from sixgate.plugins.memory import index
 from sixgate.plugins.memory.meaning import Meaning
 
 SERVE = Meaning.serve
@@ -242,3 +243,19 @@ async def test_a_vague_follow_up_is_not_taken_for_small_talk(bot, model):
         await file(bot, "Refunds take a week")
         await embed(bot)
         assert await relevant(bot, "Howdy, a week?", "Tell me about refunds") == ["Refunds take a week"]
+
+
+async def test_a_key_word_in_the_middle_of_a_long_question_is_found(bot):
+    fillers = [f"filler{number}" for number in range(120)]
+    async with bot.running():
+        await file(bot, "Refunds take a week", "Something else")
+        assert await found(bot, " ".join([*fillers[:60], "refund", *fillers[60:]])) == ["Refunds take a week"]
+
+
+@pytest.mark.parametrize("query", ["reset router password", "reset router password tomorrow"])
+async def test_an_old_passage_whose_words_are_each_common_is_found(stored, monkeypatch, query):
+    monkeypatch.setattr(index, "NEWEST_POSTINGS", 20)
+    newer = [f"{word} note{number}" for number in range(30) for word in ("Reset", "Router", "Password")]
+    async with stored.running():
+        await file(stored, "Reset the router password here", *newer)
+        assert (await found(stored, query))[0] == "Reset the router password here"

@@ -43,7 +43,7 @@ class _CappedTurns(Turns):
 
     def new(self, origin: Incoming, agent: Profile, rights: Rights, conversation: Conversation | None = None) -> Turn:
         turn = super().new(origin, agent, rights, conversation)
-        turn.meter = CappedMeter(turn.meter, self.cap)
+        turn.meter = CappedMeter(self.cap)
         return turn
 
 
@@ -81,7 +81,7 @@ class Sandbox:
         now: Callable[[], float],
         http: Http | None = None,
     ) -> AsyncIterator[Sandbox]:
-        """`rows` is a `snapshot` of the real store, which is not touched otherwise. Raises `ConfigError`."""
+        """`rows` is a `snapshot` of the real store, which only `cap` touches. Raises `ConfigError`."""
         with ungrouped(), tempfile.TemporaryDirectory(prefix="sixgate-sandbox-") as folder:
             config = config.overlaid({"gateway": {"data_dir": folder}})
             network = Network(config.network)

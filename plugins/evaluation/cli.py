@@ -4,6 +4,7 @@ import sys
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import trio
@@ -61,7 +62,9 @@ async def _eval(args: Namespace) -> int:
 
     settings = config.section("evaluation", EvaluationSettings)
     cap = SpendingCap(
-        settings.max_usd if args.max_usd is None else args.max_usd, args.max_tokens or settings.max_tokens
+        settings.max_usd if args.max_usd is None else args.max_usd,
+        args.max_tokens or settings.max_tokens,
+        partial(remote.reserve, args.config),
     )
     runner = Runner(
         configs=configs,

@@ -5,15 +5,18 @@ from argparse import Namespace
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 
 import msgspec
+import trio
 from msgspec import Struct
 
 from sixgate.gateway import AdminCommand, Host
-from sixgate.gateway.operating import Charge, Rows, admin_lines, bill
+from sixgate.gateway.operating import Charge, Reservation, Rows, StoreLocked, Verdict, admin_lines, bill, reserve_call
 from sixgate.plugins.evaluation.cases import Case
 from sixgate.plugins.evaluation.recent import recent_cases
 from sixgate.plugins.evaluation.records import CaseToRun
 from sixgate.plugins.evaluation.results import Result
 from sixgate.plugins.evaluation.service import Evaluation
+
+_LOCKED_RETRY_SECONDS = 0.5
 
 
 class Inputs(Struct, frozen=True):
@@ -47,10 +50,22 @@ async def fetch(config: str | None, *, saved: bool, recent: int) -> Inputs:
     return inputs
 
 
+async def reserve(config: str | None, reservation: Reservation) -> Verdict:
+    """Hold a call against the real budgets. With no daemon running, the store is opened for that moment."""
+    while True:
+        try:
+            async with admin_lines(_RESERVE, Namespace(config=config, reservation=_packed(reservation))) as lines:
+                verdicts = [_unpacked(line, Verdict) async for line in lines]
+        except StoreLocked:  # a daemon is starting or stopping
+            await trio.sleep(_LOCKED_RETRY_SECONDS)
+        else:
+            return verdicts[0]
+
+
 async def finish(
     config: str | None, charges: Sequence[Charge], saved: Sequence[str], results: Sequence[Result]
 ) -> None:
-    """Put a run's calls on the bill, and keep the results of the saved cases with these ids."""
+    """Settle a run's last calls, and keep the results of the saved cases with these ids."""
     async with admin_lines(
         _FINISH, Namespace(config=config, ending=_packed(_Ending(charges, saved, results)))
     ) as lines:
@@ -65,6 +80,10 @@ async def _fetch(host: Host, args: Namespace) -> AsyncGenerator[str]:
     yield _packed(Inputs(saved, recent, []))
     async for page in evaluation.snapshot():
         yield _packed(Inputs([], [], [page]))
+
+
+async def _reserve(host: Host, args: Namespace) -> AsyncGenerator[str]:
+    yield _packed(await reserve_call(host, _unpacked(args.reservation, Reservation)))
 
 
 async def _finish(host: Host, args: Namespace) -> AsyncGenerator[str]:
@@ -84,5 +103,6 @@ def _unpacked[T](line: str, kind: type[T]) -> T:
 
 
 _FETCH = AdminCommand("eval-fetch", "", _fetch)
+_RESERVE = AdminCommand("eval-reserve", "", _reserve)
 _FINISH = AdminCommand("eval-finish", "", _finish)
-COMMANDS = [_FETCH, _FINISH]
+COMMANDS = [_FETCH, _RESERVE, _FINISH]

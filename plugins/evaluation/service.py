@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from functools import partial
 from itertools import batched
 
 import trio
 
 from sixgate.gateway import Amount, Count, Host, Refused, Settings, SixgateError
 from sixgate.gateway.concurrency import first_error
-from sixgate.gateway.operating import Rows, SpendingCap, bill, snapshot
+from sixgate.gateway.operating import Rows, SpendingCap, bill, reserve_call, snapshot
 from sixgate.plugins.evaluation import records
 from sixgate.plugins.evaluation.records import CaseToRun, Run
 from sixgate.plugins.evaluation.results import Result, Side
@@ -99,7 +100,7 @@ class Evaluation:
         from sixgate.plugins.evaluation.runner import Runner
 
         host, settings = self._host, self._settings
-        cap = SpendingCap(settings.max_usd, settings.max_tokens)
+        cap = SpendingCap(settings.max_usd, settings.max_tokens, partial(reserve_call, host))
         runner = Runner(
             configs={"the config": host.config},
             snapshot=self.snapshot,

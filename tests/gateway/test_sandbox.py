@@ -1,7 +1,9 @@
+from functools import partial
+
 import msgspec
 
 from sixgate.gateway import Passage
-from sixgate.gateway.operating import Rows, Sandbox, SpendingCap, snapshot
+from sixgate.gateway.operating import Rows, Sandbox, SpendingCap, reserve_call, snapshot
 
 
 async def test_a_sandbox_has_the_grants_and_documents_of_either_store_and_no_conversation(stored):
@@ -15,7 +17,8 @@ async def test_a_sandbox_has_the_grants_and_documents_of_either_store_and_no_con
         await stored.ask("/ban test:bob", "owner")
         await stored.ask("Hello")
         await host.memory.index.file_document("rooms", "codes.md", passages, replace=False)
-        async with Sandbox.opened(host.config, over_the_wire(), SpendingCap(1, 1000), now=host.now) as sandbox:
+        cap = SpendingCap(1, 1000, partial(reserve_call, host))
+        async with Sandbox.opened(host.config, over_the_wire(), cap, now=host.now) as sandbox:
             assert sandbox.host.people.permissions.is_banned("test:bob")
             assert await sandbox.host.sessions.listed() == []
             assert await sandbox.host.memory.index.passages("rooms", "codes.md") == passages

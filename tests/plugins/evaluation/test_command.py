@@ -106,3 +106,24 @@ def test_only_the_saved_cases_of_a_run_are_recorded(evaluate, tmp_path):
     with closing(sqlite3.connect(tmp_path / "data/sixgate.db")) as store:
         assert store.execute("SELECT cases, passed FROM evaluation_runs").fetchall() == [(1, 1)]
         assert store.execute("SELECT saved, person FROM evaluation_results").fetchall() == [("7", "telegram:1")]
+
+
+def test_what_a_run_spent_is_on_the_bill_after_a_crash(evaluate, tmp_path):
+    crash = (
+        'if request.messages[-1].text == "Crash":\n            __import__("os")._exit(9)\n        return Completion('
+    )
+    (tmp_path / "parrot.py").write_text(MODEL.replace("return Completion(", crash))
+    assert evaluate('ask = ["Hi", "Crash"]').returncode == 9
+    with closing(sqlite3.connect(tmp_path / "data/sixgate.db")) as store:
+        query = "SELECT sum(calls), sum(usd + held_usd) > 0 FROM usage WHERE sender = 'sixgate:itself'"
+        assert store.execute(query).fetchall() == [(1, 1)]
+
+
+def test_a_run_with_no_daemon_is_billed_exactly_what_it_used(evaluate, tmp_path):
+    done = evaluate('ask = ["Hi", "And again"]')
+    sixgate("usage", home=tmp_path)
+    with closing(sqlite3.connect(tmp_path / "data/sixgate.db")) as store:
+        query = "SELECT sum(input_tokens + output_tokens), sum(held_tokens) FROM usage WHERE sender = 'sixgate:itself'"
+        [(tokens, held)] = store.execute(query).fetchall()
+    assert f"The whole run used {tokens:,} tokens." in done.stdout
+    assert held == 0

@@ -1,8 +1,10 @@
+from functools import partial
+
 import pytest
 import trio
 
 from sixgate.gateway import Interceptor, ModelError, Refused, Rewrite, tool
-from sixgate.gateway.operating import SpendingCap
+from sixgate.gateway.operating import SpendingCap, reserve_call
 from sixgate.gateway.testing import calls
 from sixgate.plugins.evaluation import records
 from sixgate.plugins.evaluation.cases import Case
@@ -29,7 +31,7 @@ async def run(bot, *cases, cap=None, **options):
     runner = Runner(
         configs={"it": host.config},
         snapshot=host.shared(Evaluation).snapshot,
-        cap=cap or SpendingCap(1000, 10**6),
+        cap=cap or SpendingCap(1000, 10**6, partial(reserve_call, host)),
         now=host.now,
         http=host.http,
         **options,
@@ -52,7 +54,7 @@ def write_salaries(bot):
 
 async def stored_rows(bot):
     def count(sql):
-        tables = ("sessions", "exchanges", "turns", "outbox", "inbox", "audit", "thoughts", "usage")
+        tables = ("sessions", "exchanges", "turns", "outbox", "inbox", "audit", "thoughts")
         return sum(sql.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables)
 
     return await bot.host.store.run(count)
@@ -186,8 +188,8 @@ async def test_repeating_exposes_chance(bot, autojump_clock):
 async def test_a_run_stops_at_its_cap(bot, autojump_clock, cap):
     bot.config = PRICED
     bot.model.otherwise = "word " * 40
-    cap = SpendingCap(**cap)
     async with bot.running():
+        cap = SpendingCap(**cap, reserve=partial(reserve_call, bot.host))
         results = await run(bot, *(case(f"Question {number}") for number in range(30)), cap=cap)
     assert (results[0].verdict, results[-1].verdict) == ("passed", "not run")
     assert cap.spent_usd <= cap.usd
@@ -251,3 +253,26 @@ async def test_only_the_latest_runs_are_kept(bot, autojump_clock):
         for _ in range(records.KEPT_RUNS + 2):
             await evaluation.record([], [])
         assert len(await evaluation.runs()) == records.KEPT_RUNS
+
+
+async def test_a_run_and_live_traffic_share_one_budget(bot, autojump_clock):
+    async def slow_answer(request):
+        await trio.sleep(10)
+        return "word " * 400
+
+    async def spent():
+        query = "SELECT sum(input_tokens + output_tokens) FROM usage WHERE sender = '*'"
+        return await bot.host.store.run(lambda sql: sql.execute(query).fetchone()[0])
+
+    async def chat():
+        for _ in range(15):
+            await bot.ask("/new", "owner")
+            await bot.ask("Hi", "owner")
+
+    bot.config = "budget.tokens_per_hour = 20000"
+    bot.model.otherwise = slow_answer
+    async with bot.running():
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(chat)
+            await run_saved(bot, *(CaseToRun(str(number), case("Hi"), "test:ann") for number in range(15)))
+        assert 10_000 < await spent() <= 20_000

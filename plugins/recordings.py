@@ -14,6 +14,7 @@ from sixgate.gateway import (
     File,
     Host,
     HttpRequest,
+    HttpResponse,
     Model,
     Price,
     Reading,
@@ -28,6 +29,7 @@ from sixgate.gateway import (
 log = logging.getLogger(__name__)
 
 _MB = 2**20
+_WAIT_SECONDS = 150
 _TOKENS_A_SECOND = 10  # what a recording counts as against an allowance of tokens
 _LEAST_BYTES_A_SECOND = 750  # Opus at its lowest rate, 6 kbit/s
 _MOST_TOKENS_UNMEASURED = 100_000  # or the largest files would never fit the default allowance for an hour
@@ -88,18 +90,13 @@ class Recordings:
         settings = self._settings
         if not settings.base_url:
             raise Refused("I am not set up to listen to recordings, so please type it")
-        request = HttpRequest(
-            "POST",
-            f"{settings.base_url.rstrip('/')}/audio/transcriptions",
-            {"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {},
-            # The service tells the format by the name's ending.
-            form={"model": self._model.name, "file": File(attachment.name or "voice.ogg", attachment.media_type, data)},
-        )
+        # The service tells the format by the name's ending.
+        file = File(attachment.name or "voice.ogg", attachment.media_type, data)
         # The stated length and the file's header are both the sender's word. Only its size is not.
         longest = max(attachment.seconds or 0, len(data) / _LEAST_BYTES_A_SECOND)
         tokens = min(math.ceil(longest * _TOKENS_A_SECOND), _MOST_TOKENS_UNMEASURED)
         async with self._host.reserve(turn, self._model, Usage(tokens, fees=longest * self._usd_per_second)) as bill:
-            response = await self._http.fetch(request, seconds=150)
+            response = await self._transcribe(settings.base_url, file)
             try:
                 transcript = msgspec.json.decode(response.body, type=_Transcript, strict=False)
             except msgspec.DecodeError:
@@ -114,3 +111,15 @@ class Recordings:
             raise Refused("I heard no words in it")
         # A voice note has no name. A named file could be anyone's recording.
         return Reading(text, provenance="outside" if attachment.name else "trusted")
+
+    async def _transcribe(self, base_url: str, file: File) -> HttpResponse:
+        """Many servers of Whisper give a recording's length only in `verbose_json`, which other models do not offer."""
+        url = f"{base_url.rstrip('/')}/audio/transcriptions"
+        headers = {"Authorization": f"Bearer {self._settings.api_key}"} if self._settings.api_key else {}
+        form: dict[str, str | File] = {"model": self._model.name, "file": file}
+        if "whisper" in self._model.name.lower():
+            verbose = HttpRequest("POST", url, headers, form={**form, "response_format": "verbose_json"})
+            response = await self._http.fetch(verbose, seconds=_WAIT_SECONDS)
+            if response.status not in (400, 422):  # some other models answer to Whisper's name
+                return response
+        return await self._http.fetch(HttpRequest("POST", url, headers, form=form), seconds=_WAIT_SECONDS)

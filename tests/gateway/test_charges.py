@@ -154,6 +154,28 @@ async def test_a_recording_is_not_charged_by_the_senders_claim(bot, autojump_clo
         assert await spent(bot) == usd
 
 
+async def test_a_whisper_server_is_asked_for_the_length_of_a_recording(bot, autojump_clock):
+    async def transcribe(request):
+        length = {"duration": 60} if request.form.get("response_format") == "verbose_json" else {}
+        return HttpResponse(200, json.dumps({"text": "Hello", **length}).encode())
+
+    bot.config = EARS
+    bot.http.handlers["http://ears.test"] = transcribe
+    async with bot.running():
+        await send_voice_note(bot, 240_000)  # a minute at 32 kbit/s
+        assert await spent(bot) == 0.006
+
+
+async def test_a_server_that_refuses_verbose_json_still_transcribes(bot, autojump_clock):
+    async def transcribe(request):
+        return HttpResponse(400, b"{}") if "response_format" in request.form else HttpResponse(200, b'{"text": "Hi"}')
+
+    bot.config = EARS
+    bot.http.handlers["http://ears.test"] = transcribe
+    async with bot.running():
+        assert await send_voice_note(bot, 1000) == "echo: Hi"
+
+
 async def test_a_recording_that_could_pass_the_cap_is_not_sent(bot, autojump_clock):
     bot.config = EARS + PRICED + "budget.usd_per_day = 0.5"
     async with bot.running():

@@ -11,10 +11,10 @@ from msgspec import Meta, Struct
 from sixgate.gateway import (
     Amount,
     Attachment,
+    Fetched,
     File,
     Host,
     HttpRequest,
-    HttpResponse,
     Model,
     Price,
     Reading,
@@ -112,7 +112,7 @@ class Recordings:
         # A voice note has no name. A named file could be anyone's recording.
         return Reading(text, provenance="outside" if attachment.name else "trusted")
 
-    async def _transcribe(self, base_url: str, file: File) -> HttpResponse:
+    async def _transcribe(self, base_url: str, file: File) -> Fetched:
         """Many servers of Whisper give a recording's length only in `verbose_json`, which other models do not offer."""
         url = f"{base_url.rstrip('/')}/audio/transcriptions"
         headers = {"Authorization": f"Bearer {self._settings.api_key}"} if self._settings.api_key else {}

@@ -19,18 +19,18 @@ async def read_document(
     url: str = "",
     scans: int = 0,
     scans_from: int = 1,
-    hidden_sheets: bool = True,
+    hidden_parts: bool = True,
 ) -> Document:
     """The first `limit` characters of a file, read on a person's behalf. Raises `Unreadable`.
 
     The format is told by the contents, and for text by the ending of `name` or else by `media_type`, which may name a
     charset. Text with neither comes back as it was written. Relative links are completed from `url`. Up to `scans`
-    scanned pages come back as images, starting at the page `scans_from`. Unset `hidden_sheets` to leave out the
-    sheets that a workbook hides.
+    scanned pages come back as images, starting at the page `scans_from`. Unset `hidden_parts` to leave out what a
+    reader of the file is not shown: comments, speaker's notes, and hidden text, slides, sheets, rows and columns.
     """
     from sixgate.plugins.documents.formats import read_any, read_if_simple
     from sixgate.plugins.processes.parsing import parse_in_child
 
-    source = Source(data, name, limit, media_type, url, scans, scans_from, hidden_sheets)
+    source = Source(data, name, limit, media_type, url, scans, scans_from, hidden_parts)
     simple = await in_thread(person, partial(read_if_simple, source))
     return simple or await parse_in_child(person, read_any, source, returns=Document)

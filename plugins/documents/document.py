@@ -20,7 +20,7 @@ class Source(Struct, frozen=True):
     url: str = ""
     scans: int = 0
     scans_from: int = 1
-    hidden_sheets: bool = True
+    hidden_parts: bool = True
 
 
 class Scan(Struct, frozen=True):

@@ -32,5 +32,5 @@ def read_epub(source: Source) -> Document:
         path = posixpath.normpath(posixpath.join(posixpath.dirname(package_path), files[entry.get("idref")]))
         if path.encode() in locked:
             raise Unreadable("it is copy-protected")
-        chapters.append(html_text(_EMPTY_ELEMENT.sub("", decode(archive.read(path)))))
+        chapters.append(html_text(_EMPTY_ELEMENT.sub("", decode(archive.read(path))), source.hidden_parts))
     return Document("\n\n".join(filter(None, chapters)))

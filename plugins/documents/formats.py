@@ -16,6 +16,7 @@ from sixgate.gateway.text import valid_unicode
 from sixgate.plugins.documents.decoding import decode, with_unix_line_ends
 from sixgate.plugins.documents.document import Document, Source
 from sixgate.plugins.documents.epub import read_epub
+from sixgate.plugins.documents.hidden import shown_markdown, shown_rst
 from sixgate.plugins.documents.mail import read_mail
 from sixgate.plugins.documents.markup import asciidoc_text, mdx_text
 from sixgate.plugins.documents.office import read_rtf, read_slides, read_word
@@ -26,6 +27,7 @@ from sixgate.plugins.documents.suffixes import TEXT_FORMATS
 from sixgate.plugins.documents.tables import csv_text, read_workbook
 
 _CONVERTERS: dict[str, Callable[[str], str]] = {"csv": csv_text, "mdx": mdx_text, "asciidoc": asciidoc_text}
+_WITHOUT_COMMENTS = {".md": shown_markdown, ".markdown": shown_markdown, ".mdx": shown_markdown, ".rst": shown_rst}
 _SMALL_BYTES = 2**17
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,200}<(?:!doctype html|html|table)\b", re.IGNORECASE)
 _RTF = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,200}\{\\rtf")
@@ -48,7 +50,7 @@ def read_if_simple(source: Source) -> Document | None:
     if not is_simple or _content_type(source).get_content_charset("utf-8") != "utf-8" or b"\0" in source.data:
         return None
     try:
-        text = source.data.decode("utf-8-sig")
+        text = _wanted(source, source.data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         return None
     if kind == "plain":
@@ -88,8 +90,14 @@ def _read(source: Source) -> Document:
             return read_mail(source)
     text = decode(source.data, _content_type(source).get_content_charset(""))
     if kind == "html":
-        return Document(page_text(text, source.url))
-    return Document(_CONVERTERS.get(kind, str)(text))
+        return Document(page_text(text, source.url, source.hidden_parts))
+    return Document(_CONVERTERS.get(kind, str)(_wanted(source, text)))
+
+
+def _wanted(source: Source, text: str) -> str:
+    if source.hidden_parts:
+        return text
+    return _WITHOUT_COMMENTS.get(PurePosixPath(source.name).suffix.lower(), str)(text)
 
 
 def _format(source: Source) -> str:

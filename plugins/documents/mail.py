@@ -19,7 +19,7 @@ def read_mail(source: Source) -> Document:
     # The plain version often lacks the tables and the links' targets.
     if (body := message.get_body(("html", "plain"))) is not None:
         text = decode(cast(bytes, body.get_payload(decode=True)), body.get_content_charset(""))
-        parts.append(html_text(text) if body.get_content_subtype() == "html" else text.strip())
+        parts.append(html_text(text, source.hidden_parts) if body.get_content_subtype() == "html" else text.strip())
     attached = [part for part in message.walk() if part.get_filename() or part.get_content_maintype() == "message"]
     names = ", ".join(" ".join(part.get_filename("a message").split())[:100] for part in attached[:20])
     remarks = (f"the files attached to it were not read ({names})",) if attached else ()

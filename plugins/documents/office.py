@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sixgate.plugins.documents.decoding import decode
 from sixgate.plugins.documents.document import Document, Source, of_pages
+from sixgate.plugins.documents.hidden import shown_rtf, shown_word
 from sixgate.plugins.documents.pages import html_text
 from sixgate.plugins.documents.tables import cell_text, table_text
 
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from pptx.slide import Slide
     from pptx.text.text import TextFrame
 
-_WORD_STYLES = "p[style-name='Title'] => h1:fresh\ncomment-reference => sup"
+_WORD_STYLES = "p[style-name='Title'] => h1:fresh"
+_WITH_COMMENTS = f"{_WORD_STYLES}\ncomment-reference => sup"
+_HIDDEN_SHAPES = ".//p:spTree//*[*/p:cNvPr[@hidden='1' or @hidden='true']]"
 _MARGIN_PART = re.compile(r"word/(header|footer)\d*\.xml")
 
 
@@ -30,10 +33,13 @@ def read_word(source: Source) -> Document:
         pictures.append(image)
         return {}  # mammoth adds the description
 
+    data = source.data if source.hidden_parts else shown_word(source.data)
     converted = mammoth.convert_to_html(
-        io.BytesIO(source.data), style_map=_WORD_STYLES, convert_image=mammoth.images.img_element(described)
+        io.BytesIO(data),
+        style_map=_WITH_COMMENTS if source.hidden_parts else _WORD_STYLES,
+        convert_image=mammoth.images.img_element(described),
     )
-    text = "\n\n".join(filter(None, [html_text(converted.value), *_margins(source.data)]))
+    text = "\n\n".join(filter(None, [html_text(converted.value), *_margins(data)]))
     return Document(text, remarks=("its pictures were not read",) if pictures else ())
 
 
@@ -57,7 +63,8 @@ def read_rtf(source: Source) -> Document:
     """An .rtf file, which some programs save as .doc."""
     from striprtf.striprtf import rtf_to_text
 
-    text = rtf_to_text(decode(source.data.rstrip(b"\0")), errors="replace")
+    rtf = decode(source.data.rstrip(b"\0"))
+    text = rtf_to_text(rtf if source.hidden_parts else shown_rtf(rtf), errors="replace")
     return Document(text.strip(), remarks=("its pictures were not read",) if rb"\pict" in source.data else ())
 
 
@@ -68,7 +75,18 @@ def read_slides(source: Source) -> Document:
     slides = list(Presentation(io.BytesIO(source.data)).slides)
     targets = {relation.reltype.rpartition("/")[2] for slide in slides for relation in slide.part.rels.values()}
     remarks = ["its pictures and diagrams were not read"] if targets & {"image", "diagramData"} else []
-    return of_pages([_slide_text(slide, number) for number, slide in enumerate(slides, 1)], remarks)
+    pages = []
+    for number, slide in enumerate(slides, 1):
+        if source.hidden_parts:
+            pages.append(_slide_text(slide, number) + _notes_text(slide))
+        elif slide.element.get("show") in ("0", "false"):
+            pages.append("")  # so that the later slides keep their numbers
+            remarks.append(f"slide {number} is hidden and was not read")
+        else:
+            for shape in slide.element.xpath(_HIDDEN_SHAPES):
+                shape.getparent().remove(shape)
+            pages.append(_slide_text(slide, number))
+    return of_pages(pages, remarks)
 
 
 def _slide_text(slide: Slide, number: int) -> str:
@@ -76,10 +94,12 @@ def _slide_text(slide: Slide, number: int) -> str:
     words = " ".join(title.text_frame.text.split()) if title is not None and title.has_text_frame else ""
     parts = [f"# Slide {number}: {words}" if words else f"# Slide {number}"]
     parts += _shapes_text(shape for shape in slide.shapes if shape != title)
-    notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
-    if notes is not None and notes.text.strip():
-        parts.append(f"Notes: {_frame_text(notes)}")
     return "\n\n".join(filter(None, parts))
+
+
+def _notes_text(slide: Slide) -> str:
+    notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
+    return f"\n\nNotes: {_frame_text(notes)}" if notes is not None and notes.text.strip() else ""
 
 
 def _shapes_text(shapes: Iterable[BaseShape]) -> Iterator[str]:

@@ -43,7 +43,7 @@ def read_pdf(source: Source) -> Document:
             else:
                 unread.append(number)
         links = (f"<{link}>" for link in dict.fromkeys(_links(pdf, page)) if link not in text)
-        pages.append("\n".join(filter(None, [text, *dict.fromkeys(_entries(pdf, page)), *links])))
+        pages.append("\n".join(filter(None, [text, *dict.fromkeys(_entries(pdf, page, source.hidden_parts)), *links])))
         page.close()
         size += len(pages[-1])
         if size >= source.limit:
@@ -76,7 +76,7 @@ def _scanned(pages: list[int]) -> str:
     return f"pages {listed} are scanned and were not read"
 
 
-def _entries(pdf: PdfDocument, page: PdfPage) -> Iterator[str]:
+def _entries(pdf: PdfDocument, page: PdfPage, hidden_parts: bool) -> Iterator[str]:
     """What people have added to a page: the values of its form's fields, typed text and comments."""
     from pypdfium2 import raw
 
@@ -89,7 +89,11 @@ def _entries(pdf: PdfDocument, page: PdfPage) -> Iterator[str]:
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
         kind = raw.FPDFAnnot_GetSubtype(annotation)
-        if kind == raw.FPDF_ANNOT_WIDGET and pdf.formenv:
+        is_on_page = kind in (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT) and not (
+            raw.FPDFAnnot_GetFlags(annotation) & (raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW)
+        )
+        is_wanted = hidden_parts or is_on_page
+        if is_wanted and kind == raw.FPDF_ANNOT_WIDGET and pdf.formenv:
             label, name, value = (
                 string(partial(get, pdf.formenv, annotation))
                 for get in (
@@ -100,7 +104,7 @@ def _entries(pdf: PdfDocument, page: PdfPage) -> Iterator[str]:
             )
             if value:
                 yield f"{label or name}: {value}"
-        elif kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
+        elif is_wanted and kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
             comment = string(partial(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"))
             if comment:
                 yield f"Comment: {comment}"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from sixgate.gateway import Unreadable
 from sixgate.plugins.documents.document import Document, Source
+from sixgate.plugins.documents.hidden_cells import hidden_cells
 from sixgate.plugins.documents.number_formats import NumberFormats, ShownNumbers, XlsNumbers, XlsxNumbers
 from sixgate.plugins.documents.ods_numbers import OdsNumbers
 from sixgate.plugins.documents.xlsb_numbers import XlsbNumbers
@@ -71,6 +72,7 @@ def read_workbook(source: Source) -> Document:
     numbers = _numbers_of(source.data)
     formats = NumberFormats(source, numbers)
     is_xlsx = isinstance(numbers, XlsxNumbers)  # links are read from these alone
+    left_out = {} if source.hidden_parts else hidden_cells(source.data)
     parts: list[str] = []
     remarks = []
     for about in workbook.sheets_metadata:
@@ -79,7 +81,7 @@ def read_workbook(source: Source) -> Document:
         if about.typ != calamine.SheetTypeEnum.WorkSheet:
             remarks.append(f"the sheet {about.name} holds a chart or macros and was not read")
             continue
-        if about.visible != calamine.SheetVisibleEnum.Visible and not source.hidden_sheets:
+        if about.visible != calamine.SheetVisibleEnum.Visible and not source.hidden_parts:
             remarks.append(f"the sheet {about.name} is hidden and was not read")
             continue
         sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False, load_hyperlinks=is_xlsx)
@@ -87,6 +89,8 @@ def read_workbook(source: Source) -> Document:
         is_formatted = formats.apply(about.name, rows)
         if is_xlsx:
             _add_links(sheet, rows)
+        if about.name in left_out and left_out[about.name].blank(rows):
+            remarks.append(f"the hidden rows and columns of the sheet {about.name} were not read")
         if table := table_text(rows):
             hidden = "" if about.visible == calamine.SheetVisibleEnum.Visible else " (hidden)"
             # In the heading, since that goes with each passage of a sheet that is searched.

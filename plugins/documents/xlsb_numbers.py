@@ -22,6 +22,7 @@ _NUMBER = 5
 _FORMULA_NUMBER = 9
 _FORMAT = 44
 _STYLE = 47
+_COLUMNS = 60
 _SHEET = 156
 _CELL_STYLES_BEGIN = 617
 
@@ -50,6 +51,19 @@ class XlsbNumbers:
                 row += [""] * (column + 1 - len(row))
                 row[column] = formatted(value, code)
         yield row
+
+    def hidden(self) -> Iterator[tuple[str, list[range], list[range]]]:
+        """Each sheet's name, with the rows and the columns that it hides."""
+        for sheet, path in self._paths.items():
+            rows = []
+            columns = []
+            for kind, record in _records(self._archive.open(path)) if path in self._archive.namelist() else ():
+                first = int.from_bytes(record[:4], "little")
+                if kind == _ROW and int.from_bytes(record[11:12]) & 0x10:  # fDyZero
+                    rows.append(range(first, first + 1))
+                elif kind == _COLUMNS and int.from_bytes(record[16:17]) & 1:  # fHidden
+                    columns.append(range(first, int.from_bytes(record[4:8], "little") + 1))
+            yield sheet, rows, columns
 
     @cached_property
     def _archive(self) -> ZipFile:

@@ -121,6 +121,39 @@ async def test_a_link_that_appears_after_the_listing_is_not_read(docs, linked, p
         await Folder(docs, follow_links=False).read(path)
 
 
+@pytest.mark.parametrize("way", ["file link", "folder link", "link to a folder above", "hard link"])
+async def test_the_config_and_the_data_are_never_read(docs, tmp_path, way):
+    home = tmp_path / "home"
+    (home / "data").mkdir(parents=True)
+    (home / "data/notes.md").write_text("Ann's diary")
+    (home / "config.txt").write_text("token = 'abc'")
+    link = docs / "link.md"
+    if way == "hard link":
+        link.hardlink_to(home / "config.txt")
+    else:
+        link.symlink_to({"file link": home / "config.txt", "folder link": home / "data"}.get(way, home))
+    folder = Folder(docs, follow_links=True, private=[home / "data", home / "config.txt"])
+    assert [path for path, listed in (await folder.listing()).items() if not listed.problem] == ["returns.md"]
+    path = {"folder link": "link.md/notes.md", "link to a folder above": "link.md/data/notes.md"}.get(way, "link.md")
+    with pytest.raises(Unreadable, match="config or data directory"):
+        await folder.read(path)
+
+
+async def test_a_link_into_the_data_directory_is_named_as_skipped(bot, docs):
+    async with bot.running():
+        (bot.host.config.data_dir / "notes.md").write_text("Ann's diary")
+        (docs / "notes.md").symlink_to(bot.host.config.data_dir / "notes.md")
+        await refresh(bot)
+        assert "skipped help/notes.md: it belongs to Sixgate's" in await bot.admin("knowledge status")
+
+
+async def test_of_the_data_directory_only_a_folder_that_was_named_is_read(docs, tmp_path):
+    (tmp_path / "notes.md").write_text("Ann's diary")
+    (docs / "notes.md").symlink_to(tmp_path / "notes.md")
+    listing = await Folder(docs, follow_links=True, private=[tmp_path]).listing()
+    assert [path for path, listed in listing.items() if not listed.problem] == ["returns.md"]
+
+
 async def test_the_status_says_whether_search_goes_by_meaning(bot, docs):
     async with bot.running():
         assert "by words alone" in await bot.admin("status")

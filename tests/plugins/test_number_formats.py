@@ -63,7 +63,7 @@ def ods_cell(kind, value, text):
     return f"<table:table-cell {attributes}><text:p>{text}</text:p></table:table-cell>"
 
 
-def xlsb():
+def xlsb(row_flags=0, hidden_column=0):
     def record(kind, data=b""):
         return (bytes([kind]) if kind < 128 else bytes([kind & 127 | 128, kind >> 7])) + bytes([len(data)]) + data
 
@@ -77,7 +77,8 @@ def xlsb():
     styles = [record(47, struct.pack("<HH12x", 0, 164 + number)) for number in range(len(CELLS))]
     cells = [record(5, struct.pack("<IId", number + 1, number, value)) for number, (value, _, _) in enumerate(CELLS)]
     cells[0] = record(2, struct.pack("<IIi", 1, 0, 15 << 2 | 3))  # 15 hundredths, packed
-    rows = record(145) + record(0, struct.pack("<I21x", 2)) + b"".join(cells) + record(146)
+    columns = record(60, struct.pack("<II8xH", hidden_column, hidden_column, 1))
+    rows = columns + record(145) + record(0, struct.pack("<I7xB13x", 2, row_flags)) + b"".join(cells) + record(146)
     kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
     relations = '<Relationships><Relationship Id="rId1" Type="{}" Target="{}"/></Relationships>'.format
     return zipped(
@@ -124,3 +125,10 @@ def test_each_passage_of_a_sheet_says_so_if_formats_were_not_read(monkeypatch):
     passages = passages_of(read(xls(rows=100)))
     assert len(passages) > 1
     assert all("15% may come as 0.15" in passage.text for passage in passages)
+
+
+def test_an_xlsb_files_hidden_rows_and_columns_can_be_left_out():
+    def shown(**hiding):
+        return read_any(Source(xlsb(**hiding), "a.xlsb", 10_000, hidden_parts=False)).text
+
+    assert ("15%" in shown(), "15%" in shown(hidden_column=1), shown(row_flags=0x10)) == (True, False, "")

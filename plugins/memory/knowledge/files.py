@@ -23,6 +23,7 @@ _MIGRATIONS = [
         "ALTER TABLE knowledge_files ADD COLUMN note TEXT NOT NULL DEFAULT ''",
         "UPDATE knowledge_files SET stamp = ''",  # every file is read again, for its headings and pages
     ],
+    ["UPDATE knowledge_files SET stamp = ''"],  # and again, without its comments and hidden parts
 ]
 
 

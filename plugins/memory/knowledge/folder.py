@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Sequence
 from pathlib import Path
 
 import trio
@@ -14,18 +15,20 @@ from sixgate.plugins.memory.knowledge.source import MAX_CHARACTERS, READER, List
 _MAX_BYTES = 50 * 2**20
 _SUFFIXES = tuple(SUFFIXES)
 _IS_A_LINK = "it is a symbolic link, and the folder is not trusted"
+_IS_PRIVATE = "it belongs to Sixgate's config or data directory"
 
 
 class Folder:
     """The files under a folder, at any depth.
 
     Whoever can write to the folder can link to any file that the daemon can read, so `follow_links` is only for a
-    folder that the operator trusts.
+    folder that the operator trusts. Nothing in the `private` files and folders is read, however it is reached.
     """
 
-    def __init__(self, root: Path, *, follow_links: bool) -> None:
+    def __init__(self, root: Path, *, follow_links: bool, private: Sequence[Path] = ()) -> None:
         self._root = root
         self._follow_links = follow_links
+        self._private = private
 
     async def listing(self) -> dict[str, Listed]:
         """Every file by its path. A hidden folder, or one that cannot be opened, is listed in place of its files."""
@@ -41,24 +44,33 @@ class Folder:
         except OSError as error:
             raise Unreadable(f"it cannot be opened: {error.strerror}") from None
         # Those who get answers never see the file, so what its author hid is not meant for them.
-        return await read_document(data, name=path, limit=MAX_CHARACTERS, person=READER, hidden_sheets=False)
+        return await read_document(data, name=path, limit=MAX_CHARACTERS, person=READER, hidden_parts=False)
 
     def _contents(self, path: str) -> bytes:
         file = self._root.resolve() / path
         with file.open("rb") as opened:
             # A link may have taken the place of the file, or of a folder above it, since the listing.
-            if not self._follow_links and not _is_reached_without_links(file, os.fstat(opened.fileno())):
+            real = file.resolve()
+            if not self._follow_links and real != file:
                 raise Unreadable(_IS_A_LINK)
+            if not os.path.samestat(os.fstat(opened.fileno()), real.lstat()):
+                raise Unavailable("it was replaced while it was being opened")
+            if _PrivatePlaces(self._private, self._root).hold(str(real)):
+                raise Unreadable(_IS_PRIVATE)
             return opened.read()
 
     def _listing(self) -> dict[str, Listed]:
         found: dict[str, Listed] = {}
-        self._walk(str(self._root), "", {os.path.realpath(self._root)}, found)
+        private = _PrivatePlaces(self._private, self._root)
+        self._walk(str(self._root), "", {os.path.realpath(self._root)}, private, found)
         return found
 
-    def _walk(self, folder: str, prefix: str, above: set[str], found: dict[str, Listed]) -> None:
+    def _walk(
+        self, folder: str, prefix: str, above: set[str], private: _PrivatePlaces, found: dict[str, Listed]
+    ) -> None:
         with os.scandir(folder) as listed:
             entries = list(listed)
+        real_folder = os.path.realpath(folder)
         for entry in entries:
             path = prefix + valid_unicode(entry.name)
             try:
@@ -68,14 +80,41 @@ class Folder:
                     found[path] = _skipped("its name is not UTF-8")
                 elif entry.is_symlink() and not self._follow_links:
                     found[path] = _skipped(_IS_A_LINK)
+                elif private.hold(os.path.realpath(entry) if entry.is_symlink() else f"{real_folder}/{entry.name}"):
+                    found[path] = _skipped(_IS_PRIVATE)
                 elif not entry.is_dir():
                     found[path] = _file(entry)
                 elif os.path.realpath(entry) in above:
                     found[path] = _skipped("it links to a folder that it is in")
                 else:
-                    self._walk(entry.path, f"{path}/", above | {os.path.realpath(entry)}, found)
+                    self._walk(entry.path, f"{path}/", above | {os.path.realpath(entry)}, private, found)
             except OSError as error:
                 found[path] = _skipped(f"it cannot be opened: {error.strerror}")
+
+
+class _PrivatePlaces:
+    """Where the private files and folders really are just now.
+
+    An operator may keep the documents in a folder of their own inside the data directory. That folder is not private.
+    """
+
+    def __init__(self, places: Sequence[Path], root: Path) -> None:
+        self._places = tuple(f"{os.path.realpath(place)}/" for place in places)
+        self._files = [place.stat() for place in places if place.is_file()]
+        self._root = f"{os.path.realpath(root)}/"
+        named_root = root.absolute()
+        self._beside_root = tuple(
+            real
+            for place, real in zip(places, self._places, strict=True)
+            if place not in named_root.parents or f"{real}{named_root.relative_to(place)}/" != self._root
+        )
+
+    def hold(self, real_path: str) -> bool:
+        """Whether this is one of them, is inside one, or is a hard link to one."""
+        places = self._beside_root if f"{real_path}/".startswith(self._root) else self._places
+        if f"{real_path}/".startswith(places):
+            return True
+        return any(os.path.samestat(file, Path(real_path).stat()) for file in self._files)
 
 
 def _file(entry: os.DirEntry[str]) -> Listed:
@@ -87,10 +126,6 @@ def _file(entry: os.DirEntry[str]) -> Listed:
     if not entry.name.lower().endswith(_SUFFIXES):
         return _skipped("its ending is not that of a document")
     return Listed(f"{status.st_size} {status.st_mtime_ns} {status.st_mode} {status.st_uid} {status.st_gid}")
-
-
-def _is_reached_without_links(file: Path, opened: os.stat_result) -> bool:
-    return file.resolve() == file and os.path.samestat(opened, file.lstat())
 
 
 def _skipped(reason: str) -> Listed:

@@ -121,4 +121,5 @@ def _source(name: str, settings: KnowledgeSettings, host: Host) -> Source:
         return Site(settings.site, settings.interval, host)
     if not (settings.folder and settings.folder.is_dir()):
         raise ConfigError(f"there is no folder {settings.folder}", key=f"knowledge.{name}.folder")
-    return Folder(settings.folder, follow_links=settings.is_trusted)
+    private = [host.config.data_dir, *host.config.sources]
+    return Folder(settings.folder, follow_links=settings.is_trusted, private=private)

@@ -92,6 +92,14 @@ async def test_the_support_bot_calls_no_model_beyond_its_monthly_cap(bot):
     assert not bot.model.requests
 
 
+async def test_the_support_bot_offers_reminders_only_to_its_owner(bot):
+    start_from(bot, "support-bot")
+    async with bot.running():
+        assert "/remind" not in await bot.ask("/start")
+        assert "do not have permission" in await bot.ask("/remind 2m tea")
+        assert "Scheduled" in await bot.ask("/remind 2m tea", "owner")
+
+
 async def test_the_support_bot_hands_over_to_the_owner(bot, autojump_clock):
     start_from(bot, "support-bot")
     async with bot.running():

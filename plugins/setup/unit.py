@@ -1,7 +1,10 @@
 """The text of the systemd units, and of the file that declares the system unit's user."""
 
 import json
+import os
 from pathlib import Path
+
+import platformdirs
 
 from sixgate.gateway import Config
 from sixgate.gateway.operating import SYSTEM_USER
@@ -72,18 +75,33 @@ def text(config: Config, command: Path, *, system: bool) -> str:
     credentials = "".join(f"LoadCredential={file.name}:{str(file).replace('%', '%%')}\n" for file in secrets)
     return _UNIT.format(
         ordering=_AFTER_NETWORK if system else "",
-        command=_quoted(command),
+        command=_argument(command),
         config_option=config_option(config.file),
         stop_seconds=int(min(config.gateway.grace_seconds, 86400)) + _AFTER_GRACE_SECONDS,
-        own=credentials + _HARDENING if system else "",
+        own=credentials + _HARDENING if system else _user_environment(),
         target="multi-user.target" if system else "default.target",
     )
 
 
 def config_option(file: Path | None) -> str:
     """How a unit's commands name this config."""
-    return f"--config {_quoted(file)}"
+    return f"--config {_argument(file)}"
 
 
-def _quoted(path: object) -> str:
-    return json.dumps(str(path).replace("%", "%%").replace("$", "$$"), ensure_ascii=False)
+def _user_environment() -> str:
+    """systemd does not read the shell's profile, so the service could start on an empty store, or miss MCP programs."""
+    variables = {
+        "XDG_DATA_HOME": platformdirs.user_data_dir(),
+        "XDG_CACHE_HOME": platformdirs.user_cache_dir(),
+        "PATH": os.pathsep.join(filter(os.path.isabs, os.get_exec_path())),
+    }
+    return "".join(f"Environment={_quoted(f'{name}={value}')}\n" for name, value in variables.items())
+
+
+def _argument(path: Path | None) -> str:
+    """systemd expands variables only in a command line."""
+    return _quoted(str(path).replace("$", "$$"))
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text.replace("%", "%%"), ensure_ascii=False)

@@ -74,3 +74,12 @@ def test_doctor_reads_drop_ins_comments_and_continued_lines():
 
 def test_doctor_shares_the_dynamic_user_of_an_older_unit():
     assert confinement("[Service]\nDynamicUser=yes\n") == ["User=sixgate", "DynamicUser=yes"]
+
+
+def test_the_user_unit_keeps_the_shells_data_folder_and_programs(tmp_path):
+    (tmp_path / "config.toml").write_text("providers.ollama = {}\nagents.default.model = 'ollama/toy'")
+    shell = {"XDG_DATA_HOME": "/data/100% $mine", "PATH": "/opt/node/bin:.:/usr/bin"}
+    lines = sixgate("service", "install", "--user", "--print", home=tmp_path, **shell).stdout.splitlines()
+    assert 'Environment="XDG_DATA_HOME=/data/100%% $mine"' in lines
+    assert f'Environment="XDG_CACHE_HOME={tmp_path}/.cache"' in lines
+    assert 'Environment="PATH=/opt/node/bin:/usr/bin"' in lines

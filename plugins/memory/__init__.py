@@ -53,13 +53,12 @@ def sixgate_services(host: Host) -> Iterable[Service]:
     memory = host.shared(StoredMemory)
     if isinstance(memory.index, Service):
         yield memory.index
-    folders = configured(host)
-    if folders:
+    if configured(host):
         from sixgate.plugins.memory.knowledge.cli import KnowledgeStatus
-        from sixgate.plugins.memory.knowledge.indexer import Indexer
+        from sixgate.plugins.memory.knowledge.indexer import Indexers
 
         host.shared(KnowledgeStatus)
-        yield from (Indexer(name, settings, host) for name, settings in folders.items())
+        yield from host.shared(Indexers).by_name.values()
 
 
 @hookimpl

@@ -27,6 +27,7 @@ from sixgate.gateway.concurrency import first_error
 from sixgate.gateway.operating import admin_lines, connection_lock, run_admin
 from sixgate.gateway.text import redacted
 from sixgate.plugins.embeddings import Embedder
+from sixgate.plugins.memory.knowledge.indexer import Indexer, Indexers
 
 IN_USE = "checked by the running daemon, which holds its one connection"
 _SECONDS = 90
@@ -48,8 +49,13 @@ async def run(args: Namespace) -> int:
     Gateway(config)
     print(f"ok      config {config.file}")
     # With a store of its own, so that it can run beside the daemon.
-    async with Runtime(config, store=MemoryDatabase()) as runtime:
-        host = runtime.host
+    runtime = Runtime(config, store=MemoryDatabase())
+    host = runtime.host
+    indexers = _indexers(host)
+    # That store is empty, so every page would be fetched and embedded again, at a cost that no cap counts.
+    for indexer in indexers.values():
+        indexer.paused = True
+    async with runtime:
         checks: dict[str, Callable[[], Awaitable[Sequence[str]]]] = {"store": partial(_store, args)}
         checks |= {f"model {model.id}": partial(try_model, host, model) for model in host.models.all()}
         checks |= {f"channel {name}": partial(_channel, args, name, channel) for name, channel in host.channels.items()}
@@ -57,9 +63,14 @@ async def run(args: Namespace) -> int:
         checks |= {name: part.diagnose for name, part in others if hasattr(part, "diagnose")}
         embedders = (pair for pair in host.components.built.items() if isinstance(pair[1], Embedder))
         checks |= {name: partial(_embedder, embedder) for name, embedder in embedders}
+        checks |= {f"knowledge {name}": indexer.diagnose for name, indexer in indexers.items()}
         checks["tools"] = partial(_tools, host)  # last, when MCP servers have listed theirs
         results = [await _report(name, check) for name, check in checks.items()]
     return 0 if all(results) else 1
+
+
+def _indexers(host: Host) -> dict[str, Indexer]:
+    return next((part.by_name for part in host.components.built.values() if isinstance(part, Indexers)), {})
 
 
 async def _report(name: str, check: Callable[[], Awaitable[Sequence[str]]]) -> bool:

@@ -67,11 +67,15 @@ def test_doctor_reports_whatever_a_channel_raises_and_goes_on(tmp_path, error, s
     assert "ok      channel terminal" in result.stdout
 
 
-def test_doctor_does_not_call_an_absent_embedder_ok(tmp_path):
-    (tmp_path / "no_extra.py").write_text(
+def doctor_without_the_local_extra(home, settings):
+    (home / "no_extra.py").write_text(
         "from sixgate.plugins.local import children\nchildren.find_spec = lambda name: None"
     )
-    result = doctor(tmp_path, "plugins.files = ['no_extra.py']\nmemory.semantic = true")
+    return doctor(home, f"plugins.files = ['no_extra.py']\n{settings}")
+
+
+def test_doctor_does_not_call_an_absent_embedder_ok(tmp_path):
+    result = doctor_without_the_local_extra(tmp_path, "memory.semantic = true")
     [line] = [line for line in result.stdout.splitlines() if "mbedder" in line]
     assert line.startswith("note")
     assert "search goes by words alone" in line
@@ -81,6 +85,20 @@ def test_doctor_does_not_call_an_absent_embedder_ok(tmp_path):
 def test_doctor_finds_a_searxng_that_serves_no_json(tmp_path):
     result = doctor(tmp_path, "search = { engine = 'searxng', base_url = 'URL' }")
     assert "FAILED  search: The search engine answered 403; add `json` to `search.formats`" in result.stdout
+
+
+def test_doctor_reports_a_site_that_cannot_be_listed(tmp_path):
+    result = doctor_without_the_local_extra(tmp_path, "knowledge.help.site = 'URL/sitemap.xml'")
+    assert "FAILED  knowledge help: cannot list" in result.stdout
+    assert result.returncode == 1
+
+
+def test_doctor_reads_no_document(tmp_path):
+    (tmp_path / "help").mkdir()
+    (tmp_path / "help" / "empty.md").touch()  # an indexer would warn that it has no text
+    result = doctor_without_the_local_extra(tmp_path, "knowledge.help.folder = 'help'")
+    assert "ok      knowledge help" in result.stdout
+    assert "empty.md" not in result.stderr
 
 
 def behind_a_proxy(url):

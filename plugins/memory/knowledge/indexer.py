@@ -11,7 +11,7 @@ from sixgate.plugins.memory.knowledge import files
 from sixgate.plugins.memory.knowledge.files import FileRecord
 from sixgate.plugins.memory.knowledge.folder import Folder
 from sixgate.plugins.memory.knowledge.passages import passages_of
-from sixgate.plugins.memory.knowledge.settings import KnowledgeSettings
+from sixgate.plugins.memory.knowledge.settings import KnowledgeSettings, configured
 from sixgate.plugins.memory.knowledge.source import MAX_CHARACTERS, Listed, Source, Unavailable
 from sixgate.plugins.memory.store import StoredMemory
 
@@ -25,6 +25,8 @@ class Indexer:
     """The service that reads a source's new and changed documents, and takes out those that are gone."""
 
     def __init__(self, name: str, settings: KnowledgeSettings, host: Host) -> None:
+        self.paused = False
+        """Set before it is served, to keep it from reading any document."""
         self._name = name
         self._settings = settings
         self._host = host
@@ -41,7 +43,17 @@ class Indexer:
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
         """Refresh at each interval, on one daemon at a time."""
         task_status.started()
+        if self.paused:
+            await trio.sleep_forever()
         await self._host.node.alone(f"knowledge {self._name}", self._keep_fresh)
+
+    async def diagnose(self) -> list[str]:
+        """For `sixgate doctor`: why the source's documents cannot be listed. None of them is read."""
+        try:
+            await self._source.listing()
+        except Unavailable as error:
+            return [f"cannot list {error}"]
+        return []
 
     async def refresh(self) -> bool:
         """Bring the index up to date. False if something could not be reached, and should soon be tried again."""
@@ -112,6 +124,13 @@ class Indexer:
             how = "skipping" if record.state == "skipped" else "using only part of"
             log.warning("knowledge.%s: %s %s: %s", self._name, how, path or "this refresh", record.note)
         await self._host.store.run(files.save, self._name, [path], record)
+
+
+class Indexers:
+    """The indexer of each source in the config."""
+
+    def __init__(self, host: Host) -> None:
+        self.by_name = {name: Indexer(name, settings, host) for name, settings in configured(host).items()}
 
 
 def _source(name: str, settings: KnowledgeSettings, host: Host) -> Source:

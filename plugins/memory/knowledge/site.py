@@ -78,7 +78,7 @@ class Site:
             if len(seen) > _MOST_SITEMAPS:
                 raise Unavailable(f"{self._address}: it names more than {_MOST_SITEMAPS} sitemaps; choose one of them")
         if not pages:
-            raise Unavailable(f"{self._address}: it names no pages")
+            raise Unavailable(f"{self._address}: it names no pages; `site` must be a sitemap or an llms.txt")
         return pages
 
     def _is_own(self, address: str) -> bool:

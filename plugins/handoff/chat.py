@@ -24,8 +24,8 @@ class HandoffChat:
         """All pass the lane by, since they must not wait for the turn that they are to silence."""
         team = self._team.includes
         return [
-            Command("human", notice("Ask for a person from the team"), self._human, immediate=True),
-            Command("release", notice("Give a conversation back to the bot"), self._release, immediate=True),
+            Command("human", notice("ask for a person from the team"), self._human, immediate=True),
+            Command("release", notice("give a conversation back to the bot"), self._release, immediate=True),
             Command("takeover", notice("Answer in place of the bot"), self._take_over, immediate=True, needs=team),
             Command("reply", notice("Write to someone who needs a human"), self._reply, immediate=True, needs=team),
             Command(

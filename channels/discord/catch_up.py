@@ -46,9 +46,6 @@ class CatchUp:
 
     async def run(self) -> None:
         """Go on until all is read that can be."""
-        if self._since < catch_up_horizon(self._host):
-            hours = (self._host.now() - catch_up_horizon(self._host)) / 3600
-            log.warning("%s: what was written more than %.0f hours ago is not answered", self._name, hours)
         backoff = Backoff(first=5, cap=600)
         while not await self._read_all():
             await backoff.wait()

@@ -15,7 +15,7 @@ from sixgate.channels.discord.inbound import MessageReader
 from sixgate.channels.discord.interactions import Interactions
 from sixgate.channels.discord.objects import AddedReaction, Guild, Interaction, Message, Place
 from sixgate.channels.discord.position import Gap, Position
-from sixgate.channels.kit import ChatEvent, Intake, MessageEdit, Reaction, until_stored
+from sixgate.channels.kit import ChatEvent, Intake, MessageEdit, Reaction, alert_if_too_old, until_stored
 from sixgate.gateway import Host, HttpError
 from sixgate.gateway.concurrency import Backoff
 
@@ -126,7 +126,9 @@ class Receiver:
         if was_cut_off or (is_new and not is_first):
             self._catching_up.cancel()  # the position has stood still, so the new gap holds the old
             self._catching_up = trio.CancelScope()
-            self._catch_up = self._catch_up_on([self._position.open_gap()])
+            gap = self._position.open_gap()
+            self._catch_up = self._catch_up_on([gap])
+            self._nursery.start_soon(alert_if_too_old, self._name, self._host, gap.since)
             self._nursery.start_soon(self._close_gap, self._catch_up, self._catching_up)
             self._direct_catch_up = self._catch_up_on(self._position.gaps)
 

@@ -74,10 +74,8 @@ class Receiver:
                 arrived_at = await self._deal_with(imap, position, uid)
             except PlatformError as error:
                 self._failed_fetches[position.validity, uid] += 1
-                if self._failed_fetches[position.validity, uid] < _MOST_FETCHES:
-                    raise
-                log.error("%s: mail %d cannot be fetched, and is left unread: %s", self._name, uid, error)
-                await self._save(structs.replace(position, uid=uid))
+                if self._failed_fetches[position.validity, uid] > _MOST_FETCHES:  # the last try wanted only its headers
+                    await self._give_up(position, uid, error)
                 raise
             self._failed_fetches.clear()
             # Renumbered mails may be in any order.
@@ -85,6 +83,16 @@ class Receiver:
             position = await self._save(structs.replace(position, uid=uid, latest=latest))
             self._intake.alive()
         await self._save(structs.replace(position, uid=last_uid))
+
+    async def _give_up(self, position: Position, uid: int, error: PlatformError) -> None:
+        """Pass over a mail whose sender cannot be learnt, so that only the owners can be told."""
+        log.error("%s: mail %d cannot be fetched, and is left unread: %s", self._name, uid, error)
+        await self._host.post.tell_owners(
+            f"The mail server would not hand over a mail to {self._settings.address}, so nobody has answered it. "
+            f"It is still unread in {self._settings.folder}, with the UID {uid}.",
+            once=f"unfetched mail {self._mailbox} {position.validity} {uid}",
+        )
+        await self._save(structs.replace(position, uid=uid))
 
     async def _deal_with(self, imap: Imap, position: Position, uid: int) -> int:
         """Take a mail or pass it over, and return when it arrived."""
@@ -118,8 +126,13 @@ class Receiver:
         place = place_of(headers, await store.run(records.thread_of_parent, headers))
         place = structs.replace(place, parent_fingerprints=await store.run(records.fingerprints_of_parent, headers))
         is_let_in = await self._is_let_in(headers.sender, place.thread)
-        raw = None
-        if summary.size <= self._settings.max_mail_bytes:
+        raw: bytes | Contents | None
+        if self._failed_fetches[validity, uid] >= _MOST_FETCHES:
+            log.error("%s: the text of mail %d cannot be fetched", self._name, uid)
+            raw = Contents(unreadable="mail")
+        elif summary.size > self._settings.max_mail_bytes:
+            raw = Contents(unreadable="oversized mail")
+        else:
             raw = await imap.body(uid, self._settings.max_mail_bytes if is_let_in else _STRANGER_BYTES)
             if raw is None:
                 return
@@ -146,11 +159,11 @@ class Receiver:
             return False
 
     def _read(
-        self, headers: Headers, raw: bytes | None, place: Place, ref: str, arrived_at: int
+        self, headers: Headers, raw: bytes | Contents, place: Place, ref: str, arrived_at: int
     ) -> tuple[ChatMessage, list[str]]:
-        """A mail as a message, and its fingerprints."""
+        """A mail as a message, and its fingerprints. One that was not fetched comes as the `Contents` that say so."""
         try:
-            held = Contents(unreadable="oversized mail") if raw is None else contents.read(raw)
+            held = raw if isinstance(raw, Contents) else contents.read(raw)
             prints = [fingerprints.of_subject(headers.subject), fingerprints.of_text(held.text)]
             return self._reader.message(headers, held, place, ref, arrived_at), prints
         except Exception as error:  # as for the headers

@@ -1,14 +1,17 @@
-"""`/mcp`: the Model Context Protocol over streamable HTTP, with no sessions.
+"""`/mcp`: the Model Context Protocol over streamable HTTP, with nothing kept between requests.
 
 The SDK's server is an ASGI application that takes about as much memory as the daemon, for five small methods.
 """
 
 import base64
+import hashlib
 import importlib.metadata
+import secrets
 from functools import cached_property
 from typing import Literal
 
 import msgspec
+import trio
 from msgspec import Struct, field
 
 from sixgate.channels.http.api import JSON
@@ -21,6 +24,9 @@ _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _SERVER_KEY = "io.modelcontextprotocol/serverInfo"
 _CAPABILITIES: JsonObject = {"tools": {}}
 _NOT_CACHED: JsonObject = {"cacheScope": "private", "ttlMs": 0}  # rights differ by key, and can change at any time
+_SESSION_HEADER = "mcp-session-id"
+_CANCELLATIONS = "mcp cancellations"
+_CANCELLED = -32800
 _METHOD_NOT_FOUND = -32601
 _INVALID_PARAMS = -32602
 _HEADER_MISMATCH = -32020
@@ -34,6 +40,7 @@ class McpParams(Struct):
     arguments: JsonObject | None = None
     protocol_version: str = field(default="", name="protocolVersion")
     meta: JsonObject | None = field(default=None, name="_meta")
+    request_id: int | str | None = field(default=None, name="requestId")
 
 
 class McpRequest(Struct):
@@ -58,6 +65,7 @@ class McpServer:
 
     def __init__(self, host: Host) -> None:
         self._tools = McpTools(host)
+        self._store = host.store
 
     def endpoints(self) -> list[Endpoint]:
         """There is no GET, since the server never speaks first."""
@@ -66,13 +74,33 @@ class McpServer:
     async def mcp(self, call: ApiCall, body: McpRequest) -> JsonObject | HttpResponse:
         """The caller's agents, workflows and documents, as tools of the Model Context Protocol."""
         _require_own_origin(call)
+        params = body.params or McpParams()
         if body.id is None:
+            if body.method == "notifications/cancelled" and _SESSION_HEADER in call.request.headers:
+                await self._store.announce(_CANCELLATIONS, _request_key(call, params.request_id))
             return HttpResponse(202)
         reply: JsonObject = {"jsonrpc": "2.0", "id": body.id}
         try:
-            return reply | {"result": await self._result(call, body.method, body.params or McpParams())}
+            reply["result"] = await self._unless_cancelled(call, body, params)
         except _RpcError as failure:
             return HttpResponse(failure.status, msgspec.json.encode(reply | {"error": failure.error}), JSON)
+        if body.method != "initialize":
+            return reply
+        # Every client numbers its requests from the start, so only this tells apart the calls of two that share a key.
+        return HttpResponse(200, msgspec.json.encode(reply), {**JSON, _SESSION_HEADER: secrets.token_hex(16)})
+
+    async def _unless_cancelled(self, call: ApiCall, body: McpRequest, params: McpParams) -> JsonObject:
+        """The notification that cancels a request may reach any daemon."""
+        key = _request_key(call, body.id)
+        scope = trio.CancelScope()
+
+        def cancel_if_named(named: str) -> None:
+            if named == key:
+                scope.cancel()
+
+        with self._store.hearing(_CANCELLATIONS, cancel_if_named), scope:
+            return await self._result(call, body.method, params)
+        raise _RpcError(200, _CANCELLED, "The request was cancelled.")
 
     async def _result(self, call: ApiCall, method: str, params: McpParams) -> JsonObject:
         version = call.request.headers.get("mcp-protocol-version")
@@ -116,6 +144,11 @@ class McpServer:
     @cached_property
     def _identity(self) -> JsonObject:
         return {"name": "sixgate", "version": importlib.metadata.version("sixgate")}
+
+
+def _request_key(call: ApiCall, id: int | str | None) -> str:
+    """Names one request of one client, in few enough characters to be announced."""
+    return hashlib.sha256(ascii((call.sender, call.request.headers.get(_SESSION_HEADER), id)).encode()).hexdigest()
 
 
 def _require_own_origin(call: ApiCall) -> None:

@@ -170,7 +170,8 @@ def _finished(begun: wire.Response, answer: ClientAnswer) -> wire.Response:
     output += [wire.OutputCall(f"fc_{call.id}", status, call.id, call.name, call.arguments) for call in answer.calls]
     used = answer.usage
     cache = wire.InputDetails(used.cached_tokens, used.cache_write_tokens)
-    usage = wire.ResponseUsage(used.input_tokens, used.output_tokens, used.total, cache, wire.OutputDetails())
+    reasoning = wire.OutputDetails(used.reasoning_tokens)
+    usage = wire.ResponseUsage(used.input_tokens, used.output_tokens, used.total, cache, reasoning)
     details = wire.Incomplete(reason) if reason else None
     return structs.replace(begun, status=status, output=output, usage=usage, incomplete_details=details)
 

@@ -134,7 +134,7 @@ class InputDetails(Struct):
 
 
 class OutputDetails(Struct):
-    reasoning_tokens: int = 0
+    reasoning_tokens: int
 
 
 class ResponseUsage(Struct):

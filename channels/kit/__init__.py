@@ -12,7 +12,7 @@ from sixgate.channels.kit.platform import Bot, Limits, Part, PlatformError, Uplo
 from sixgate.channels.kit.previews import follow, progress_text
 from sixgate.channels.kit.richtext import RichText, Span, Style, utf16_length
 from sixgate.channels.kit.settings import ChatSettings
-from sixgate.channels.kit.sources import Webhook, catch_up_horizon, keep_polling, until_stored
+from sixgate.channels.kit.sources import Webhook, alert_if_too_old, catch_up_horizon, keep_polling, until_stored
 from sixgate.channels.kit.splitting import split
 from sixgate.channels.kit.warnings import Warnings
 
@@ -39,6 +39,7 @@ __all__ = [
     "Upload",
     "Warnings",
     "Webhook",
+    "alert_if_too_old",
     "catch_up_horizon",
     "fitting_buttons",
     "follow",

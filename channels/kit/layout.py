@@ -38,7 +38,7 @@ def parts(reply: Outgoing, texts: list[RichText], limits: Limits, *, private: bo
     """
     reply_to = reply.answers[-1] if reply.answers and not private else ""
     keys = (f"{reply.id}-{number}" if reply.id else "" for number in itertools.count())
-    laid_out = [Part(texts[0], reply_to, reply.replaces, key=next(keys))]
+    laid_out = [Part(texts[0], reply_to, reply.replaces, key=next(keys), answers=reply.answers)]
     laid_out += [Part(text, key=next(keys)) for text in texts[1:]]
     if reply.buttons and limits.button_bytes:
         buttons = fitting_buttons(reply, lambda command: len(command.encode()) <= limits.button_bytes)

@@ -66,6 +66,8 @@ class Part(Struct, frozen=True):
     """It shows a turn's progress, and is not yet the reply."""
     key: str = ""
     """Up to 25 letters, digits and hyphens, the same at each attempt: for a platform that drops repeated sends."""
+    answers: tuple[str, ...] = ()
+    """The first part has the `ChatMessage.id` of each message that the reply settles."""
 
 
 class Upload(Struct, frozen=True):

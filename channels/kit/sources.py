@@ -8,15 +8,32 @@ import trio
 from sixgate.channels.kit.platform import PlatformError
 from sixgate.gateway import ConfigError, Host, HttpError, HttpRequest, HttpResponse, StoreError
 from sixgate.gateway.concurrency import Backoff
+from sixgate.gateway.text import moment
 
 log = logging.getLogger(__name__)
 
 _SAFETY_SECONDS = 3600
+_ALERT_PAUSES = (0, 60, 600)  # after an outage, the channel of some owner may connect later than this one
 
 
 def catch_up_horizon(host: Host) -> float:
     """The Unix time before which history must be left alone: such a message may have been answered and forgotten."""
     return host.now() - host.post.repeat_seconds + _SAFETY_SECONDS
+
+
+async def alert_if_too_old(name: str, host: Host, since: float) -> None:
+    """Tell each owner once if an outage that began at `since` reaches back past the horizon. Run it as a task."""
+    horizon = catch_up_horizon(host)
+    if since >= horizon:
+        return
+    text = (
+        f"The channel {name} was away for too long to catch up on everything. Any messages that were written there "
+        f"between {moment(since)} and {moment(horizon)} have not been answered. Please ask people to write again."
+    )
+    log.warning("%s", text)
+    for pause in _ALERT_PAUSES:
+        await trio.sleep(pause)
+        await host.post.tell_owners(text, once=f"outage {name} {since:.0f}")
 
 
 async def keep_polling(name: str, poll: Callable[[], Awaitable[None]], alive: Callable[[], None]) -> None:

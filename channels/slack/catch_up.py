@@ -6,7 +6,8 @@ from contextlib import suppress
 
 import trio
 
-from sixgate.channels.kit import Warnings, catch_up_horizon
+from sixgate.channels.kit import Warnings, alert_if_too_old, catch_up_horizon
+from sixgate.channels.slack.answered import answered_among
 from sixgate.channels.slack.api import Refusal, WebApi
 from sixgate.channels.slack.events import Event, Payload, is_private, seconds_of
 from sixgate.channels.slack.gaps import Gap, Gaps
@@ -42,6 +43,7 @@ class CatchUp:
             nursery.start_soon(self._gaps.keep_time)
             while True:
                 gap = await self._gaps.next()
+                nursery.start_soon(alert_if_too_old, self._name, self._host, gap.since)
                 await self._read_gap(gap, receiver)
                 await self._gaps.close(gap)
 
@@ -69,9 +71,6 @@ class CatchUp:
         return problems
 
     async def _read_gap(self, gap: Gap, receiver: Receiver) -> None:
-        if gap.since < catch_up_horizon(self._host):
-            hours = (self._host.now() - catch_up_horizon(self._host)) / 3600
-            log.warning("%s: what was written more than %.0f hours ago is not answered", self._name, hours)
         backoff = Backoff(first=5, cap=600)
         while self._gaps.open is gap and not await self._read_chats(gap, receiver):
             await backoff.wait()
@@ -128,10 +127,9 @@ class CatchUp:
         """Pass on what one conversation has missed."""
         said = [each for each in said if receiver.thread_of(each) == thread]
         # A store that was restored from a backup has forgotten some of the bot's answers, and Slack has not.
-        answers = [
-            each.sent_at for each in said if each.user == receiver.bot and self._gaps.was_stopped_at(each.sent_at)
-        ]
-        await receiver.take_missed(said, Gap(max(gap.since, catch_up_horizon(self._host), *answers), gap.until).holds)
+        answered = answered_among(said, receiver.bot)
+        recent = Gap(max(gap.since, catch_up_horizon(self._host)), gap.until)
+        await receiver.take_missed(said, lambda event: recent.holds(event) and event.ts not in answered)
 
     def _give_up(self, error: Exception) -> bool:
         """Log a failure, and say whether another try would be in vain."""
@@ -144,7 +142,7 @@ class CatchUp:
 
     def _chat_types(self) -> list[str]:
         in_channels = any(chat.startswith("slack:") for chat in self._host.people.permissions.roster.chats)
-        return ["im", "public_channel", "private_channel"] if in_channels else ["im"]
+        return ["im", "public_channel", "private_channel", "mpim"] if in_channels else ["im"]
 
     def _serves(self, chat: str) -> bool:
         return is_private(chat) or self._host.people.permissions.serves(SessionKey(self._name, chat))

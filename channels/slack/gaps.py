@@ -8,14 +8,15 @@ import trio
 from sixgate.channels.slack.events import Event
 from sixgate.gateway import NOBODY, Host, Sql, Table
 
-_MIGRATIONS = [["CREATE TABLE slack_progress (bot TEXT PRIMARY KEY, heard INTEGER NOT NULL, ran INTEGER NOT NULL)"]]
+_MIGRATIONS = [
+    ["CREATE TABLE slack_progress (bot TEXT PRIMARY KEY, heard INTEGER NOT NULL, ran INTEGER NOT NULL)"],
+    ["ALTER TABLE slack_progress DROP COLUMN ran"],
+]
 _NOTE_SECONDS = 60
 # Slack's own retries, of which the last comes after five minutes, cover a shorter silence.
 _LONG_SECONDS = 150
 # A dead socket takes time to notice, and Slack's clock is not ours.
 _MARGIN_SECONDS = 120
-# A daemon goes on posting for a while after its last note, as its turns finish.
-_LAST_POST_SECONDS = 900
 
 
 @dataclass
@@ -38,7 +39,6 @@ class Gaps:
         self.open: Gap | None = None
         self._host, self._bot = host, ""
         self._heard, self._listened_at = 0.0, -inf
-        self._stopped = inf, inf
         self._opened = trio.Event()
         host.store.declare("slack", _MIGRATIONS, [Table("slack_progress", NOBODY)])
 
@@ -46,12 +46,10 @@ class Gaps:
         """Call this before each attempt to listen."""
         now = self._host.now()
         known = await self._host.store.persist(_progress, bot)
-        if not self._bot:
-            if known:
-                self._stopped = known[1] + _LAST_POST_SECONDS, now - _MARGIN_SECONDS
-            else:  # what was written before the first start was not written to this daemon
-                self._listened_at = now
-        self._bot, self._heard = bot, known[0] if known else now
+        if not self._bot and known is None:  # what was written before the first start was not written to this daemon
+            self._listened_at = now
+        self._bot = bot
+        self._heard = now if known is None else known
         await self._note()
 
     def listening(self) -> None:
@@ -80,28 +78,23 @@ class Gaps:
             self.open = None
             await self._advance()
 
-    def was_stopped_at(self, time: float) -> bool:
-        """Whether, as far as the store knows, no daemon ran then."""
-        began, ended = self._stopped
-        return began < time < ended
-
     async def _advance(self) -> None:
         if self.open is None:
             self._heard = max(self._heard, self._listened_at - _MARGIN_SECONDS)
         await self._note()
 
     async def _note(self) -> None:
-        await self._host.store.persist(_note_progress, self._bot, int(self._heard), int(self._host.now()))
+        await self._host.store.persist(_note_progress, self._bot, int(self._heard))
 
 
-def _progress(sql: Sql, bot: str) -> tuple[int, int] | None:
-    rows = sql.execute("SELECT heard, ran FROM slack_progress WHERE bot = ?", (bot,)).fetchall()
-    return rows[0] if rows else None
+def _progress(sql: Sql, bot: str) -> int | None:
+    rows = sql.execute("SELECT heard FROM slack_progress WHERE bot = ?", (bot,)).fetchall()
+    return rows[0][0] if rows else None
 
 
-def _note_progress(sql: Sql, bot: str, heard: int, ran: int) -> None:
+def _note_progress(sql: Sql, bot: str, heard: int) -> None:
     sql.execute(
-        """INSERT INTO slack_progress VALUES (?1, ?2, ?3) ON CONFLICT (bot) DO UPDATE
-        SET heard = CASE WHEN slack_progress.heard > ?2 THEN slack_progress.heard ELSE ?2 END, ran = ?3""",
-        (bot, heard, ran),
+        """INSERT INTO slack_progress VALUES (?1, ?2) ON CONFLICT (bot) DO UPDATE
+        SET heard = CASE WHEN slack_progress.heard > ?2 THEN slack_progress.heard ELSE ?2 END""",
+        (bot, heard),
     )

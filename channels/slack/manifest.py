@@ -20,6 +20,8 @@ _IN_CHANNELS = {
     "groups:history": "message.groups",
     "channels:read": "",
     "groups:read": "",
+    "mpim:history": "message.mpim",
+    "mpim:read": "",
 }
 _AS_AGENT = {"assistant:write": "agent_session_stopped"}
 _FOR_MEMBERSHIPS = {"usergroups:read": "", "channels:read": "", "groups:read": ""}

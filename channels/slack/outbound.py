@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from sixgate.channels import kit
+from sixgate.channels.slack.answered import mark
 from sixgate.gateway import SessionKey
 
 LIMITS = kit.Limits(
@@ -27,7 +28,7 @@ _BLOCKS: dict[kit.Style, str] = {"code_block": "rich_text_preformatted", "quote"
 
 def message(session: SessionKey, part: kit.Part) -> dict[str, Any]:
     """For chat.update if the part replaces a message, and otherwise for chat.postMessage."""
-    blocks: list[dict[str, Any]] = [{"type": "rich_text", "elements": _sections(part.rich)}]
+    blocks: list[dict[str, Any]] = [{"type": "rich_text", "elements": _sections(part.rich), **mark(part.answers)}]
     if part.buttons:
         buttons = [
             {

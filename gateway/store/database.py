@@ -171,7 +171,7 @@ class Database(ABC):
             listener(news)
 
     async def scrub(self) -> None:  # noqa: B027
-        """Leave no trace of deleted rows in the store's files, where they are ours to rewrite."""
+        """Remove what is left of deleted rows in the store's files, as far as the database allows."""
 
     def migrate(self, sql: Sql) -> None:
         sql.lock("migrations")

@@ -114,6 +114,23 @@ class PostgresDatabase(ThreadedDatabase):
         with suppress(StoreError):  # the others have lost the store too, and will assume that they missed something
             await self.run(lambda sql: sql.execute(f"SELECT pg_notify('{_CHANNEL}', ?)", (payload,)))
 
+    async def scrub(self) -> None:
+        """Vacuum on a connection of its own, so that no turn waits for it. Raises `StoreError` if it cannot."""
+        try:
+            await trio.to_thread.run_sync(self._vacuum, abandon_on_cancel=True)
+        except psycopg.Error as error:
+            raise StoreError(f"the store cannot be vacuumed: {one_line(error)}") from None
+
+    def _vacuum(self) -> None:
+        """It reads only the pages that have changed, so tables that an erasure did not touch cost little."""
+        with connect(self._options) as connection:
+            listed = connection.execute(
+                "SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = current_schema()"
+            )
+            tables = ", ".join(name for (name,) in listed)
+            # Truncating would lock a table against reads. The indexes hold copies, and are otherwise often passed over.
+            connection.execute(f"VACUUM (TRUNCATE false, INDEX_CLEANUP true) {tables}".encode())
+
     def migrate(self, sql: Sql) -> None:
         assert isinstance(sql, PgSql)
         try:

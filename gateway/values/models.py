@@ -17,6 +17,8 @@ class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
     cache_write_tokens: int = 0
     fees: float = 0
     """US dollars that are billed beside the tokens, such as for searches."""
+    reasoning_tokens: int = 0
+    """How many of the output tokens were reasoning, if the provider says."""
 
     @property
     def total(self) -> int:
@@ -29,6 +31,7 @@ class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
             self.cached_tokens + other.cached_tokens,
             self.cache_write_tokens + other.cache_write_tokens,
             self.fees + other.fees,
+            self.reasoning_tokens + other.reasoning_tokens,
         )
 
 

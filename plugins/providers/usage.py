@@ -15,14 +15,20 @@ class CacheDetails(Struct, gc=False):
     cache_write_tokens: Tokens | None = None
 
 
+class OutputDetails(Struct, gc=False):
+    reasoning_tokens: Tokens | None = None
+
+
 class OpenAiUsage(Struct, gc=False):
     prompt_tokens: Tokens | None = None
     completion_tokens: Tokens | None = None
     prompt_tokens_details: CacheDetails | None = None
+    completion_tokens_details: OutputDetails | None = None
     prompt_cache_hit_tokens: Tokens | None = None  # DeepSeek
     input_tokens: Tokens | None = None
     output_tokens: Tokens | None = None
     input_tokens_details: CacheDetails | None = None
+    output_tokens_details: OutputDetails | None = None
     total_tokens: Tokens | None = None
 
     def counted(self) -> Usage | None:
@@ -34,4 +40,7 @@ class OpenAiUsage(Struct, gc=False):
         output = max(self.completion_tokens or self.output_tokens or 0, (self.total_tokens or 0) - prompt, 0)
         cache = self.prompt_tokens_details or self.input_tokens_details or CacheDetails()
         cached = cache.cached_tokens or self.prompt_cache_hit_tokens or 0
-        return Usage(prompt, output, max(cached, 0), max(cache.cache_write_tokens or 0, 0))
+        written = cache.cache_write_tokens or 0
+        details = self.completion_tokens_details or self.output_tokens_details or OutputDetails()
+        reasoning = max(details.reasoning_tokens or 0, 0)
+        return Usage(prompt, output, max(cached, 0), max(written, 0), reasoning_tokens=reasoning)

@@ -145,3 +145,18 @@ def test_the_daemon_says_it_in_one_line(postgres, tmp_path):
     (tmp_path / "config.toml").write_text(config)
     result = sixgate("run", home=tmp_path)
     assert (result.returncode, result.stderr.count("\n"), "GRANT" in result.stderr) == (1, 1, True)
+
+
+async def test_a_scrub_vacuums_deleted_rows_without_waiting_for_a_writer(postgres):
+    url = postgres.new_database()
+    store = on_postgres(url)
+    async with store.opened():
+        as_owner(url, "CREATE EXTENSION pageinspect")
+        await store.run(lambda sql: sql.execute("INSERT INTO erasures VALUES ('telegram:1')"))
+        await store.run(lambda sql: sql.execute("DELETE FROM erasures"))
+        with psycopg.connect(url) as writer:
+            writer.execute("INSERT INTO keys VALUES ('open', '')")
+            count = "SELECT count(t_data) FROM heap_page_items(get_raw_page('erasures', 0))"
+            assert writer.execute(count).fetchone() == (1,)
+            await store.scrub()
+            assert writer.execute(count).fetchone() == (0,)

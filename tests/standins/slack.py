@@ -23,7 +23,13 @@ LIMITS = {  # calls, seconds
     "users.conversations": (50, 60),
 }
 # A chat's type and the first half of its scopes, by the first letter of its id.
-CHAT_TYPES = {"D": ("im", "im"), "C": ("public_channel", "channels"), "G": ("private_channel", "groups")}
+# Real group direct messages have ids like those of channels.
+CHAT_TYPES = {
+    "D": ("im", "im"),
+    "M": ("mpim", "mpim"),
+    "C": ("public_channel", "channels"),
+    "G": ("private_channel", "groups"),
+}
 
 
 class Refusal(Exception):
@@ -136,7 +142,7 @@ class Workspace:
         fields = {
             name: self.messages[ts][name] for name in ("channel", "text", "thread_ts") if name in self.messages[ts]
         }
-        self._keep(fields | {"user": BOT, "bot_id": "B1", "ts": ts})
+        self._keep(fields | {"user": BOT, "bot_id": "B1", "ts": ts, "blocks": params["blocks"]})
         self.on_message(self.messages[ts])
         return {"ts": ts}
 

@@ -1,5 +1,6 @@
 """Decodes a Messages answer."""
 
+from collections import Counter
 from typing import Any
 
 import msgspec
@@ -40,11 +41,16 @@ class Delta(Struct):
     stop_sequence: str | None = None
 
 
+class OutputDetails(Struct):
+    thinking_tokens: Tokens | None = None
+
+
 class Counts(Struct):
     input_tokens: Tokens | None = None
     output_tokens: Tokens | None = None
     cache_read_input_tokens: Tokens | None = None
     cache_creation_input_tokens: Tokens | None = None
+    output_tokens_details: OutputDetails | None = None
 
 
 class Event(Struct):
@@ -109,7 +115,8 @@ class AnthropicReader:
         for index, block in enumerate(event.content or ()):
             self._start(index, block)
         if event.usage:  # cumulative, and a later one may leave figures out
-            self._counts |= {name: count for name, count in structs.asdict(event.usage).items() if count and count > 0}
+            counts = structs.asdict(event.usage) | structs.asdict(event.usage.output_tokens_details or OutputDetails())
+            self._counts |= {name: count for name, count in counts.items() if isinstance(count, int) and count > 0}
         self._stop_reason = (event.delta or event).stop_reason or self._stop_reason
         self._reply.stop_sequence = (event.delta or event).stop_sequence or self._reply.stop_sequence
         if event.usage:
@@ -140,10 +147,13 @@ class AnthropicReader:
             block.signature = delta.signature
 
     def _usage(self) -> Usage | None:
-        counts = Counts(**self._counts)
-        read, written = counts.cache_read_input_tokens or 0, counts.cache_creation_input_tokens or 0
-        prompt = (counts.input_tokens or 0) + read + written
-        return Usage(prompt, counts.output_tokens or 0, read, written) if prompt else None
+        counts = Counter(self._counts)
+        read = counts["cache_read_input_tokens"]
+        written = counts["cache_creation_input_tokens"]
+        prompt = counts["input_tokens"] + read + written
+        if not prompt:
+            return None
+        return Usage(prompt, counts["output_tokens"], read, written, reasoning_tokens=counts["thinking_tokens"])
 
     def _to_replay(self) -> Opaque | None:
         """Signed thinking goes back in its place among the other blocks, so they are kept with it."""

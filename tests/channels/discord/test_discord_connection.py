@@ -217,3 +217,12 @@ async def test_the_position_is_kept_on_postgresql(postgres):
         await position.load(BOT)
     assert (position.is_first_start, position.has_gap) == (False, True)
     assert (position.heard, position.session) == (5_000_000_000, session)
+
+
+@pytest.mark.parametrize(("days", "alerts"), [(2, 0), (4, 1)])
+async def test_the_owners_hear_of_an_outage_too_long_to_catch_up_on(bot, discord, autojump_clock, days, alerts):
+    for pause in (days * 86_400, 0):
+        async with bot.running():
+            await trio.sleep(700)
+        await trio.sleep(pause)
+    assert ["have not been answered" in text for text in discord.told(OWNER)] == [True] * alerts

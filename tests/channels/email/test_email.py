@@ -327,7 +327,7 @@ async def test_a_server_without_idle_is_polled_also_after_it_restarts(office_wit
             assert await office.ask(office.mail("Two"))
 
 
-async def test_a_mail_that_cannot_be_fetched_is_passed_over(office, monkeypatch):
+async def test_a_mail_that_cannot_be_fetched_gets_a_notice_and_holds_up_no_other(office, monkeypatch):
     body = Imap.body
 
     async def fail_on_the_first(self, uid, max_bytes):
@@ -339,5 +339,20 @@ async def test_a_mail_that_cannot_be_fetched_is_passed_over(office, monkeypatch)
     monkeypatch.setattr(receiving, "_MOST_FETCHES", 1)
     async with office.running():
         office.deliver(office.mail("Corrupt"))
+        notice = await office.wait_for(1)
         await office.ask(office.mail("Sound"))
+    assert "I cannot read that mail" in str(notice)
     assert "Sound" in office.prompt()
+
+
+async def test_the_owners_hear_of_a_mail_whose_sender_cannot_be_fetched(office, monkeypatch):
+    async def fail(self, uid):
+        raise PlatformError("corrupt")
+
+    monkeypatch.setattr(Imap, "summary", fail)
+    monkeypatch.setattr(receiving, "_MOST_FETCHES", 0)
+    office.bot.config = f"permissions.owners = ['email:boss@example.com']\n{office.bot.config}"
+    async with office.running():
+        alert = await office.ask(office.mail("Corrupt"))
+    assert "boss@example.com" in str(alert)
+    assert "would not hand over a mail" in str(alert)

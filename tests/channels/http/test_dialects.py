@@ -45,6 +45,11 @@ async def script(request, body):
         return web.Response(
             text=f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n", content_type="text/event-stream"
         )
+    if "Think." in str(last["content"]):
+        choice = {"index": 0, "delta": {"content": "Done."}, "finish_reason": "stop"}
+        usage = {"prompt_tokens": 9, "completion_tokens": 30, "completion_tokens_details": {"reasoning_tokens": 25}}
+        chunk = json.dumps({"choices": [choice], "usage": usage})
+        return web.Response(text=f"data: {chunk}\n\ndata: [DONE]\n\n", content_type="text/event-stream")
     if "Fail." in str(last["content"]):
         return web.json_response({"error": {"message": "No."}}, status=400)
     return None
@@ -283,3 +288,9 @@ def test_a_stream_over_budget_is_a_rate_limit_error_to_openais_client(daemon, ap
         fields = {"input" if api == "responses" else "messages": user("Hi")}
         with pytest.raises(openai.RateLimitError, match="budget"):
             create(model="default", stream=True, **fields)
+
+
+@both_ways
+def test_reasoning_tokens_are_those_that_the_provider_counted(responses, streamed):
+    usage = respond(responses, "Think.", streamed).usage
+    assert (usage.output_tokens, usage.output_tokens_details.reasoning_tokens) == (30, 25)

@@ -9,6 +9,7 @@ import trio
 from sixgate.channels.slack.gaps import Gaps
 from sixgate.gateway import HttpError, UserMessage
 from sixgate.gateway.testing import MemoryDatabase
+from tests.channels.slack.test_rules import trickle
 from tests.command import SIXGATE
 from tests.gateway.test_stores import on_postgres
 from tests.platforms.slack import SlackPlatform
@@ -143,6 +144,53 @@ async def test_what_was_answered_since_a_backup_is_not_answered_after_restoring_
     assert asked(bot) == ["one", "two", "three"]
 
 
+@pytest.mark.parametrize("since_backup", [200, HOUR])
+async def test_after_a_restore_a_reply_counts_only_for_its_own_message(bot, slack, autojump_clock, since_backup):
+    await run(bot)
+    backup = MemoryDatabase(copy_of=bot.store)
+    await trio.sleep(since_backup)
+    async with bot.running():
+        await trio.sleep(30)
+        first = slack.message("U1", "one")
+        await trio.sleep(1)
+        missed(slack, "two")
+        await slack.push(first)
+    await trio.sleep(HOUR)
+    bot.store = backup
+    await run(bot)
+    assert asked(bot) == ["one", "two"]
+
+
+async def test_a_stopped_turn_is_not_run_again_after_a_restore(bot, slack, autojump_clock):
+    await run(bot)
+    backup = MemoryDatabase(copy_of=bot.store)
+    trickle(bot, ["word "] * 50)
+    async with bot.running():
+        await slack.say("one")
+        await slack.say("!stop")
+    await trio.sleep(HOUR)
+    bot.store = backup
+    await run(bot)
+    assert asked(bot) == ["one"]
+
+
+async def test_a_group_direct_message_is_answered_live_and_after_an_outage(bot, slack, autojump_clock):
+    async with bot.running():
+        await slack.say(f"{MENTION}one", channel="M1", channel_type="mpim")
+    await trio.sleep(HOUR)
+    missed(slack, f"{MENTION}two", channel="M2")
+    await run(bot)
+    assert (slack.texts("M1"), slack.texts("M2")) == (["echo: one"], ["echo: two"])
+
+
+@pytest.mark.parametrize(("down", "alerts"), [(2 * DAY, 0), (4 * DAY, 1)])
+async def test_the_owners_hear_of_an_outage_too_long_to_catch_up_on(bot, slack, autojump_clock, down, alerts):
+    await run(bot)
+    await trio.sleep(down)
+    await run(bot, 700)
+    assert ["have not been answered" in text for text in slack.texts("DUOWNER")] == [True] * alerts
+
+
 async def test_a_long_disconnection_is_caught_up_without_a_restart(bot, slack, autojump_clock):
     async with bot.running():
         await trio.sleep(30)
@@ -238,7 +286,7 @@ async def test_without_the_scope_to_list_them_known_chats_are_still_read(bot, sl
     assert "add the scope im:read" in caplog.text
 
 
-@pytest.mark.parametrize("scope", ["im:read", "im:history", "channels:read", "groups:read"])
+@pytest.mark.parametrize("scope", ["im:read", "im:history", "channels:read", "groups:read", "mpim:read"])
 async def test_doctor_names_a_missing_scope(bot, slack, autojump_clock, scope):
     missed(slack, "one")
     slack.missing_scopes = {scope}

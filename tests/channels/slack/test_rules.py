@@ -68,4 +68,5 @@ def test_the_manifest_declares_an_agent_unless_told_not_to(tmp_path, options):
     manifest = json.loads(sixgate("slack", "manifest", *options, home=tmp_path).stdout)
     scopes = set(manifest["oauth_config"]["scopes"]["bot"])
     assert ("agent_view" in manifest["features"]) == ("assistant:write" in scopes) == (not options)
-    assert {"im:read", "channels:read", "groups:read"} <= scopes
+    assert {"im:read", "channels:read", "groups:read", "mpim:read", "mpim:history"} <= scopes
+    assert "message.mpim" in manifest["settings"]["event_subscriptions"]["bot_events"]

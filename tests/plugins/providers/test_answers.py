@@ -36,7 +36,7 @@ from tests.plugins.providers.wire import (
     sse,
 )
 
-USAGE = Usage(input_tokens=100, output_tokens=7, cached_tokens=80, cache_write_tokens=10)
+USAGE = Usage(input_tokens=100, output_tokens=7, cached_tokens=80, cache_write_tokens=10, reasoning_tokens=3)
 JSON = {"content-type": "application/json; charset=utf-8"}
 every_kind = pytest.mark.parametrize("kind", KINDS)
 every_protocol = pytest.mark.parametrize("kind", PROTOCOLS)

@@ -123,11 +123,12 @@ def block(index, start, *deltas):
 
 def messages_stream(*events, stop="end_turn"):
     usage = {"input_tokens": 10, "cache_read_input_tokens": 80, "cache_creation_input_tokens": 10, "output_tokens": 1}
+    at_end = {"input_tokens": None, "output_tokens": 7, "output_tokens_details": {"thinking_tokens": 3}}
     return sse(
         {"type": "message_start", "message": {"type": "message", "content": [], "usage": usage}},
         {"type": "ping"},
         *events,
-        {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"input_tokens": None, "output_tokens": 7}},
+        {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": at_end},
         {"type": "message_stop"},
     )
 
@@ -140,6 +141,7 @@ def output_message(text, **fields):
 def responses_stream(*items, deltas=(), status="completed", **ending):
     details = {"cached_tokens": 80, "cache_write_tokens": 10}
     usage = {"input_tokens": 100, "input_tokens_details": details, "output_tokens": 7, "total_tokens": 107}
+    usage["output_tokens_details"] = {"reasoning_tokens": 3}
     return sse(
         {"type": "response.created", "response": {"status": "in_progress", "output": [], "error": None}},
         *({"type": "response.output_text.delta", "delta": delta} for delta in deltas),
@@ -165,6 +167,7 @@ def answer(kind, pieces=(), calls=(), cut=False):
         chunks += [call_chunk(arguments[:3], name, index=index, id=call_id), call_chunk(arguments[3:], index=index)]
     details = {"cached_tokens": 80, "cache_write_tokens": 10}
     usage = {"prompt_tokens": 100, "completion_tokens": 7, "prompt_tokens_details": details}
+    usage["completion_tokens_details"] = {"reasoning_tokens": 3}
     return sse(*chunks, chunk("length" if cut else "stop"), {"choices": [], "usage": usage}, "[DONE]")
 
 

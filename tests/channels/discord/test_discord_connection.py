@@ -132,7 +132,7 @@ async def test_a_newcomers_missed_message_comes_before_their_next(bot, discord, 
     discord.write(BOB, "first")
     async with bot.running():
         await discord.say("second", user=BOB)
-    said = " ".join(discord.told(BOB))
+    said = " ".join(message.text for message in bot.model.requests[-1].messages)  # the two may share a turn
     assert said.index("first") < said.index("second")
 
 
@@ -146,7 +146,7 @@ async def test_a_newcomers_missed_message_outlasts_another_restart(bot, discord,
     await trio.sleep(second_break)
     async with bot.running():
         await discord.say("second", user=BOB)
-    said = " ".join(discord.told(BOB))
+    said = " ".join(message.text for message in bot.model.requests[-1].messages)  # the two may share a turn
     assert said.index("first") < said.index("second")
 
 

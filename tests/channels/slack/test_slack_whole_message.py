@@ -66,7 +66,8 @@ async def test_a_reply_to_a_file_brings_it_once_as_outside_text(bot, slack, auto
         await slack.say("<@UBOT> Sum it up", channel=chat, thread_ts=thread)
         await slack.say("<@UBOT> Shorter", channel=chat, thread_ts=thread)
     first, second = (request.messages[-1] for request in bot.model.requests)
-    assert (first.text, first.provenance) == ("Sum it up\n\n[Attached: a.txt]\nhello", "outside")
+    assert first.text == "Sum it up\n\n> [Quoting slack:U2]\n> [Attached: a.txt]\n> hello"
+    assert first.provenance == "outside"
     assert second.text == "Shorter"
 
 

@@ -12,6 +12,7 @@ from sixgate.gateway.pipeline.turn import Turn
 from sixgate.gateway.turn.engine import Engine
 from sixgate.gateway.values.budgets import Bid, CallResult, Source, limits_of, refusal
 from sixgate.gateway.values.errors import HttpError, Refused
+from sixgate.gateway.values.history import message_tokens
 from sixgate.gateway.values.models import Model, Usage
 from sixgate.gateway.values.notices import notice
 from sixgate.gateway.values.timing import Backoff
@@ -78,7 +79,8 @@ async def try_reserve(engine: Engine, turn: Turn, model: Model, most: Usage) -> 
         return structs.replace(bid, output_tokens=verdict.output_tokens)
     if not verdict.temporary:
         balance = next(each for each in verdict.balances if each.limit == verdict.blocked_by)
-        raise OverBudget(refusal(bid, balance, engine.zones.of(origin)))
+        said = (turn.conversation.tokens + message_tokens(turn.messages)) * max(turn.conversation.token_ratio, 1)
+        raise OverBudget(refusal(bid, balance, engine.zones.of(origin), fixed_tokens=int(bid.input_tokens - said)))
     return None
 
 

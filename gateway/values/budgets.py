@@ -18,6 +18,7 @@ CallResult = Literal["answered", "failed", "stopped"]
 SHORTEST_REPLY = 100
 
 _SHORT_PROMPT = 500
+_SHORT_MESSAGE = 50
 _ROUNDING_ERROR = 1e-9  # what may be left of holds that have all been settled
 _WARN_AT_PERCENT = 80
 _NEARLY_ALL_PERCENT = 95
@@ -182,11 +183,14 @@ def judge(bid: Bid, balances: list[Balance]) -> Verdict:
     return Verdict(int(allowed), balances)
 
 
-def refusal(bid: Bid, balance: Balance, zone: tzinfo) -> str:
-    """Says why a call does not fit a balance: it is used up, or this request is too large for the rest."""
+def refusal(bid: Bid, balance: Balance, zone: tzinfo, fixed_tokens: int = 0) -> str:
+    """Says why a call does not fit a balance: it is used up, or this request is too large for the rest.
+
+    `fixed_tokens` are those of the prompt that no shorter message or new conversation would save.
+    """
     limit = balance.limit
     left = limit.amount - balance.spent
-    short = structs.replace(bid, input_tokens=min(bid.input_tokens, _SHORT_PROMPT))
+    short = structs.replace(bid, input_tokens=min(bid.input_tokens, max(fixed_tokens + _SHORT_MESSAGE, _SHORT_PROMPT)))
     if left <= 0 or (balance.nearly_spent and not _fits(structs.replace(short, fees=0), limit, left)):
         return used_up(limit, bid.hour, zone)
     reason = _TOO_LARGE[limit.holder]

@@ -53,11 +53,13 @@ levels.moderator = {{ messages_per_minute = 1000, agents = ["*"], tools = ["*"],
 
 
 @pytest.fixture
-def traces(bot):
+def traces(bot, tmp_path_factory):
     async def launch(command: str) -> str:
         return "launched"
 
-    bot.config = CONFIG
+    handbook = tmp_path_factory.mktemp("handbook")
+    (handbook / "hours.md").write_text("We open at nine.")
+    bot.config = f'knowledge.handbook.folder = "{handbook}"{CONFIG}'
     bot.offer(tools=[tool(launch, group="web", side_effects=True)])
     bot.http.handlers["http://vectors.test/v1/embeddings"] = Endpoint()
     return Traces(bot)

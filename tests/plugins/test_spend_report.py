@@ -134,6 +134,19 @@ async def test_a_request_too_large_for_the_rest_is_not_told_that_all_is_used_up(
         assert await bot.ask("Hi") == "Fine."
 
 
+async def test_a_shorter_message_is_not_suggested_when_the_agents_own_prompt_does_not_fit(bot):
+    bot.config += f"""permissions.levels.user.tokens_per_hour = 7000
+        agents.default.prompt = "{"word " * 1500}"
+    """
+    bot.model.otherwise = Completion(AssistantMessage("Fine."), usage=Usage(1500, 4000))
+    async with bot.running():
+        await bot.ask("Hi")
+        await bot.ask("/new")
+        refusal = await bot.ask("Hi")
+    assert "budget" in refusal
+    assert "shorter message" not in refusal
+
+
 async def test_the_report_over_http_is_for_owners(bot):
     bot.config += """http.keys = { ops = "ops-key-0123456789", app = "app-key-0123456789" }
         permissions.owners = ["http:ops"]

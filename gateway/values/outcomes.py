@@ -92,6 +92,7 @@ class Grounding(Struct):
 
 
 TurnEnding = Literal["answered", "failed", "stopped", "withheld"]
+"""How a turn ended."""
 
 
 class TurnRecord(Struct, frozen=True):

@@ -35,7 +35,8 @@ MAX_BODY_BYTES = 16 * 2**20
 _LARGE_BODY_BYTES = 2**16
 _MOST_PARTS = 300_000
 _COUNTED_AT_ONCE = 2**20  # bytes
-_LONGEST_REST_SECONDS = 0.1
+_PARSING_SHARE = 0.15  # of the time, since a large body is as much work again once it is parsed
+_LONGEST_REST_SECONDS = 0.5
 JSON = {"Content-Type": "application/json"}
 EVENT_STREAM = {"Content-Type": "text/event-stream", "Cache-Control": "no-store"}
 _KEY_ENDED = "The key has expired or been revoked."
@@ -69,7 +70,7 @@ class Api:
         keys = host.config.http.keys if host.config.http else {}
         self._configured = {digest_of(key): f"http:{name}" for name, key in keys.items()}
         self._stored = host.shared(Keys)
-        self._parsing = Throttle(_LONGEST_REST_SECONDS)
+        self._parsing = Throttle(share=_PARSING_SHARE, longest_rest=_LONGEST_REST_SECONDS)
         self._trusted = {f"http:{name}" for name in host.config.http.trusted} if host.config.http else set()
         host.people.permissions.sponsors.update(self._trusted)
         for endpoint in endpoints:

@@ -78,7 +78,7 @@ class Database(ABC):
         """The declared folders and files by name."""
         self._data_dir = Path()
         self._migrations: dict[str, Migrations] = {"sixgate": schema.MIGRATIONS}
-        self._bulk = Throttle(_LONGEST_REST_SECONDS)
+        self._bulk = Throttle(share=0.5, longest_rest=_LONGEST_REST_SECONDS)
         self._listeners: dict[str, list[Callable[[str], object]]] = defaultdict(list)
 
     def declare(self, namespace: str, migrations: Migrations, tables: Sequence[Table] = ()) -> None:

@@ -31,9 +31,10 @@ def _has_await(code: CodeType) -> bool:
 
 
 class Throttle:
-    """Runs slow steps one at a time, and rests after each for as long as it took, so that quick ones get through."""
+    """Runs slow steps one at a time, with rests that hold them to a `share` of the time. Quick ones get through."""
 
-    def __init__(self, longest_rest: float) -> None:
+    def __init__(self, *, share: float, longest_rest: float) -> None:
+        self._rest_per_second = 1 / share - 1
         self._longest_rest = longest_rest
         self._slot = FairLimiter(1)
         self._rests_until = -inf
@@ -48,7 +49,7 @@ class Throttle:
                 yield
             finally:
                 ended = trio.current_time()
-                self._rests_until = ended + min(ended - began, self._longest_rest)
+                self._rests_until = ended + min((ended - began) * self._rest_per_second, self._longest_rest)
 
 
 class Backoff:

@@ -46,7 +46,10 @@ _ZIPPED: dict[str, Callable[[Source], Document]] = {
 def read_if_simple(source: Source) -> Document | None:
     """Read UTF-8 text that takes less work than starting a child would. None for any other file."""
     kind = _format(source)
-    is_simple = kind == "plain" or (kind in _CONVERTERS and len(source.data) <= _SMALL_BYTES)
+    if len(source.data) <= _SMALL_BYTES:
+        is_simple = kind == "plain" or kind in _CONVERTERS
+    else:  # one search of a long text would hold the interpreter's lock, and so the whole daemon
+        is_simple = kind == "plain" and _comment_remover(source) is None
     if not is_simple or _content_type(source).get_content_charset("utf-8") != "utf-8" or b"\0" in source.data:
         return None
     try:
@@ -95,9 +98,12 @@ def _read(source: Source) -> Document:
 
 
 def _wanted(source: Source, text: str) -> str:
-    if source.hidden_parts:
-        return text
-    return _WITHOUT_COMMENTS.get(PurePosixPath(source.name).suffix.lower(), str)(text)
+    remove = _comment_remover(source)
+    return remove(text) if remove else text
+
+
+def _comment_remover(source: Source) -> Callable[[str], str] | None:
+    return None if source.hidden_parts else _WITHOUT_COMMENTS.get(PurePosixPath(source.name).suffix.lower())
 
 
 def _format(source: Source) -> str:

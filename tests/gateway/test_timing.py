@@ -26,9 +26,9 @@ async def test_every_way_of_waiting_meets_the_deadline(work, autojump_clock):
         await within(5, work())
 
 
-@pytest.mark.parametrize(("step_seconds", "starts"), [(1, [0, 2, 4]), (10, [0, 13, 26])])
+@pytest.mark.parametrize(("step_seconds", "starts"), [(1, [0, 4, 8]), (10, [0, 15, 30])])
 async def test_slow_steps_take_turns_with_a_bounded_rest_between(step_seconds, starts, autojump_clock):
-    throttle = Throttle(longest_rest=3)
+    throttle = Throttle(share=0.25, longest_rest=5)
     seen = []
 
     async def step():

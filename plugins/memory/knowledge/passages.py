@@ -48,9 +48,12 @@ def _joins(last: str, piece: str, *, opens_section: bool) -> bool:
 
 def _paragraphs(document: Document) -> Iterator[tuple[int, str]]:
     for start, end in pairwise([0, *document.page_starts, len(document.text)]):
-        for paragraph in _PARAGRAPH_BREAK.split(document.text[start:end]):
-            if paragraph.strip():
-                yield document.page_at(start), paragraph.strip()
+        page = document.text[start:end]
+        # Unlike `split`, this lets other threads run between two paragraphs.
+        breaks = (found.end() for found in _PARAGRAPH_BREAK.finditer(page))
+        for first, last in pairwise([0, *breaks, len(page)]):
+            if paragraph := page[first:last].strip():
+                yield document.page_at(start), paragraph
 
 
 def _pieces(paragraph: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 from contextlib import asynccontextmanager
+from itertools import takewhile
 from math import inf
 
 import pytest
@@ -19,6 +20,7 @@ from sixgate.gateway import (
     SessionKey,
     StoreError,
     Usage,
+    UserMessage,
 )
 from sixgate.gateway.store import inbox, ledger, nodes, outbox, takeover, turns
 from sixgate.gateway.store.database import run_plugin_writes
@@ -121,6 +123,13 @@ async def started_at_once(pair, config=""):
 
 
 async def test_two_daemons_answer_a_chat_in_order(pair):
+    def echo_all_new(request):
+        """A message can join a turn that has begun, so one request may end with several."""
+        new = takewhile(lambda message: isinstance(message, UserMessage), reversed(request.messages))
+        return " ".join(reversed([message.text for message in new]))
+
+    for bot in pair:
+        bot.model.otherwise = echo_all_new
     async with started_at_once(pair) as (a, _):
         sent = [await pair[n % 2].send(str(n), "owner") for n in range(20)]
         await a.reply_to(sent[-1])

@@ -1,6 +1,5 @@
 """Asking the context sources what the model is to be told."""
 
-import functools
 import logging
 from collections import deque
 from collections.abc import Iterable
@@ -22,31 +21,25 @@ async def gather_context(sources: Iterable[ContextSource], turn: Turn) -> list[s
     Each call has `STAGE_SECONDS`. A source that fails or is late costs only its own part.
     """
     instructions: list[str] = []
-    texts = {"instructions": instructions, "notes": turn.notes, "transient": turn.transient}
     waiting = deque(sources)
     # A cancel scope costs more than most of these calls do, so they share one until a late source uses it up.
     while waiting:
         with trio.move_on_after(STAGE_SECONDS) as scope:
             while waiting and not scope.cancel_called:
                 source = waiting.popleft()
-                kind: type = type(source)
                 try:
                     turn.stubs |= source.stubs(turn)  # first, so that it holds even if the rest fails
-                    for method in _own_methods(kind):
-                        _renew(scope)
-                        texts[method].append((await getattr(source, method)(turn)).strip())
+                    instructions.append((await source.instructions(turn)).strip())
+                    _renew(scope)
+                    turn.notes.append((await source.notes(turn)).strip())
+                    _renew(scope)
+                    turn.transient.append((await source.transient(turn)).strip())
                 except Exception:
                     log.exception("the context source %s failed", named(source))
+                _renew(scope)
         if scope.cancelled_caught:
             log.error("the context source %s failed to answer within %g seconds", named(source), STAGE_SECONDS)
     return instructions
-
-
-@functools.cache
-def _own_methods(kind: type) -> list[str]:
-    """Those that a kind of source overrides. The others would only give nothing."""
-    methods = ("instructions", "notes", "transient")
-    return [name for name in methods if getattr(kind, name) is not getattr(ContextSource, name)]
 
 
 def _renew(scope: trio.CancelScope) -> None:

@@ -63,7 +63,7 @@ class Toolbox:
 
     def usable(self, turn: Turn) -> list[Tool]:
         granted = _granted(tuple(self.all().values()), turn.rights.tools, turn.origin.private)
-        return [tool for tool in granted if tool.offered is None or tool.offered(turn)]
+        return [tool for tool in granted if _is_offered(tool, turn)]
 
     def refer(
         self, key: str, patterns: tuple[str, ...], *, restricts: bool, arguments: tuple[str, ...] | None = None
@@ -113,7 +113,11 @@ class Toolbox:
 
 
 def may_use(turn: Turn, tool: Tool) -> bool:
-    return _is_granted(tool, turn.rights.tools, turn.origin.private) and (tool.offered is None or tool.offered(turn))
+    return _is_granted(tool, turn.rights.tools, turn.origin.private) and _is_offered(tool, turn)
+
+
+def _is_offered(tool: Tool, turn: Turn) -> bool:
+    return tool.offered is None or tool.offered(turn)
 
 
 @functools.lru_cache(maxsize=64)

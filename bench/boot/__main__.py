@@ -44,7 +44,7 @@ def main() -> int:
     parser.add_argument("--suite", default="trixie", help="the Debian release")
     parser.add_argument("--mirror", help="default: debootstrap's own")
     parser.add_argument("--uv", type=Path, default=shutil.which("uv"), help="default: the one on PATH")
-    parser.add_argument("--python", type=Path, default=Path(sys.base_prefix), help="a relocatable Python 3.14's folder")
+    parser.add_argument("--python", type=Path, default=Path(sys.base_prefix), help="a relocatable Python 3.15's folder")
     parser.add_argument("--kvm", action="store_true", help="much faster than emulation, where it works")
     args = parser.parse_args()
     if os.geteuid() != 0:

@@ -110,8 +110,8 @@ class Image:
         _run("install", "-D", self._uv, self.root / f"home/{ADMIN}/.local/bin/uv")
         shutil.copytree(self._python, self.root / "usr/local", symlinks=True, dirs_exist_ok=True)
         # A Python that has been moved may look for time zones where it was built to.
-        _run("chroot", self.root, "python3.14", "-c", _LINK_TIME_ZONES)
-        _run("chroot", self.root, "sh", "-c", "python3.14 -m compileall -qq /usr/local/lib/python3.14 || true")
+        _run("chroot", self.root, "python3.15", "-c", _LINK_TIME_ZONES)
+        _run("chroot", self.root, "sh", "-c", "python3.15 -m compileall -qq /usr/local/lib/python3.15 || true")
 
     def _add_release(self) -> None:
         self._install(
@@ -127,7 +127,7 @@ class Image:
         _run(*proc, "chroot", f"--userspec={ADMIN}:{ADMIN}", self.root, *shell)
 
     def _add_wheels(self) -> None:
-        pip = [self._uv, "tool", "run", "--python", self._python / "bin/python3.14", "pip"]
+        pip = [self._uv, "tool", "run", "--python", self._python / "bin/python3.15", "pip"]
         _run(*pip, "download", "--quiet", "--dest", self._trial / "wheels", f"{CHECKOUT}[mcp]", "hatchling")
 
     def _add_mcp_server(self) -> None:

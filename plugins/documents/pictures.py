@@ -17,7 +17,7 @@ def scaled_photo(data: bytes) -> Image:
     """A photo as an upright JPEG of at most four megapixels."""
     import PIL.Image
     import PIL.ImageOps
-    from pi_heif import register_heif_opener  # type: ignore[import-untyped]
+    from pillow_heif import register_heif_opener
 
     register_heif_opener()
     PIL.Image.MAX_IMAGE_PIXELS = None  # the child's memory is the bound, and phones take 200 megapixels

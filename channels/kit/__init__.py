@@ -3,7 +3,7 @@
 from sixgate.channels.kit.addressing import forward_label, sent_by
 from sixgate.channels.kit.buttons import fitting_buttons
 from sixgate.channels.kit.channel import ChatChannel
-from sixgate.channels.kit.events import ButtonPress, ChatEvent, ChatMessage, Locale, MessageEdit, Reaction
+from sixgate.channels.kit.events import ButtonPress, ChatEvent, ChatMessage, Locale, MessageEdit, Reaction, rating_of
 from sixgate.channels.kit.intake import Intake
 from sixgate.channels.kit.lookups import Lookups
 from sixgate.channels.kit.markdown import render
@@ -12,7 +12,14 @@ from sixgate.channels.kit.platform import Bot, Limits, Part, PlatformError, Uplo
 from sixgate.channels.kit.previews import follow, progress_text
 from sixgate.channels.kit.richtext import RichText, Span, Style, utf16_length
 from sixgate.channels.kit.settings import ChatSettings
-from sixgate.channels.kit.sources import Webhook, alert_if_too_old, catch_up_horizon, keep_polling, until_stored
+from sixgate.channels.kit.sources import (
+    Webhook,
+    alert_if_too_old,
+    alert_owners,
+    catch_up_horizon,
+    keep_polling,
+    until_stored,
+)
 from sixgate.channels.kit.splitting import split
 from sixgate.channels.kit.warnings import Warnings
 
@@ -40,12 +47,14 @@ __all__ = [
     "Warnings",
     "Webhook",
     "alert_if_too_old",
+    "alert_owners",
     "catch_up_horizon",
     "fitting_buttons",
     "follow",
     "forward_label",
     "keep_polling",
     "progress_text",
+    "rating_of",
     "render",
     "sent_by",
     "split",

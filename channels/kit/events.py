@@ -100,4 +100,9 @@ class Reaction(Struct, frozen=True, kw_only=True):
     private: bool
 
 
+def rating_of(emoji: str) -> bool | None:
+    """True for a thumb up and False for a thumb down, in any skin tone. Any other emoji rates nothing."""
+    return {"👍": True, "👎": False}.get(emoji[:1])
+
+
 type ChatEvent = ChatMessage | MessageEdit | ButtonPress | Reaction

@@ -5,10 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from msgspec import structs
 
 from sixgate.channels.kit.addressing import Addressing
-from sixgate.channels.kit.events import ButtonPress, ChatEvent, ChatMessage, Locale, MessageEdit, Reaction
+from sixgate.channels.kit.events import ButtonPress, ChatEvent, ChatMessage, Locale, MessageEdit, Reaction, rating_of
 from sixgate.gateway import Inbox, Incoming
-
-_IS_GOOD = {"👍": True, "👎": False}
 
 
 class Intake:
@@ -92,7 +90,7 @@ class Intake:
         )
 
     async def _rate(self, reaction: Reaction) -> None:
-        good = _IS_GOOD.get(reaction.emoji[:1])  # a skin tone may follow
+        good = rating_of(reaction.emoji)
         if good is not None:
             session = self._addressing.session(reaction, "")
             sender = self._addressing.person(reaction.sender)

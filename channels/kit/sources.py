@@ -30,10 +30,15 @@ async def alert_if_too_old(name: str, host: Host, since: float) -> None:
         f"The channel {name} was away for too long to catch up on everything. Any messages that were written there "
         f"between {moment(since)} and {moment(horizon)} have not been answered. Please ask people to write again."
     )
+    await alert_owners(host, text, once=f"outage {name} {since:.0f}")
+
+
+async def alert_owners(host: Host, text: str, *, once: str) -> None:
+    """Log a warning about an outage, and tell each owner once. It takes minutes, so run it as a task."""
     log.warning("%s", text)
     for pause in _ALERT_PAUSES:
         await trio.sleep(pause)
-        await host.post.tell_owners(text, once=f"outage {name} {since:.0f}")
+        await host.post.tell_owners(text, once=once)
 
 
 async def keep_polling(name: str, poll: Callable[[], Awaitable[None]], alive: Callable[[], None]) -> None:

@@ -48,8 +48,7 @@ class Approvals:
         store = self._store
         if request.consent and not self._messenger.buses[message.session.channel].channel.can_ask(message.session):
             return "nobody"
-        expires_at = self._now() + self._seconds
-        question = await store.persist(approvals.ask, session, path, message, request, expires_at)
+        question = await store.persist(approvals.ask, session, path, message, request, self._now(), self._seconds)
         with trio.move_on_after(max(question.expires_at - self._now(), 0)), Bell(store, _TOPIC, question.code) as bell:
             if await store.persist(approvals.is_open, question.code):
                 await (self._ask_sender if question.consent else self._ask_approvers)(question, message)
@@ -86,9 +85,9 @@ class Approvals:
             return message
         here = (message.sender, str(message.session))
         # A yes that was typed before the question was put is an answer to something else.
-        asked_by = message.sent_at + _CLOCK_SECONDS + self._seconds
+        asked_by = message.sent_at + _CLOCK_SECONDS
         for question in await self.pending():
-            if question.consent and (question.sender, question.place) == here and question.expires_at <= asked_by:
+            if question.consent and (question.sender, question.place) == here and question.asked_at <= asked_by:
                 return structs.replace(message, text=command)
         return message
 
@@ -132,11 +131,16 @@ class Approvals:
             Button(notice("Deny"), f"/deny {code}"),
         )
         await self._messenger.tell(
-            message.session, text, once=f"approval {code}", to=message.sender, buttons=buttons, about=[message.sender]
+            message.session,
+            text,
+            once=_notice_name(question),
+            to=message.sender,
+            buttons=buttons,
+            about=[message.sender],
         )
 
     async def _ask_approvers(self, question: Question, message: Incoming) -> None:
-        messenger, once = self._messenger, f"approval {question.code}"
+        messenger, once = self._messenger, _notice_name(question)
         name = " ".join(message.sender_name.replace("`", "").split())[:64]
         who = f"{name} ({message.sender})" if name else message.sender
         reason = f" ({question.reason})" if question.reason else ""
@@ -206,6 +210,11 @@ class Approvals:
         except Refused:
             return False
         return rights is not None and may_approve(rights, question.approvers)
+
+
+def _notice_name(question: Question) -> str:
+    """A question that got a new deadline is put again."""
+    return f"approval {question.code} {question.expires_at:.0f}"
 
 
 def _may_answer(question: Question, person: str, rights: Rights, response: Response) -> bool:

@@ -11,7 +11,7 @@ from msgspec import structs
 from sixgate.gateway.access.languages import Languages
 from sixgate.gateway.access.permissions import Permissions
 from sixgate.gateway.bus.outbox import SendFailures, add_reply
-from sixgate.gateway.store import inbox, labels, outbox, stopping, undelivered
+from sixgate.gateway.store import inbox, labels, outbox, records, stopping, undelivered
 from sixgate.gateway.store.database import Database, Sql
 from sixgate.gateway.store.file_store import FileStore
 from sixgate.gateway.store.files import Use
@@ -41,6 +41,8 @@ class Messenger:
 
     repeat_seconds = inbox.REMEMBER_SECONDS
     """For how long a message that came in is known as a repeat."""
+    rating_seconds = records.KEPT_SECONDS
+    """For how long a reply can be rated."""
 
     def __init__(
         self,
@@ -95,6 +97,14 @@ class Messenger:
     async def sessions_since(self, channel: str, time: float) -> list[SessionKey]:
         """A channel's sessions that have been used since a Unix time, the most recent first."""
         return await self._store.run(inbox.sessions_since, self.identity(channel), channel, time)
+
+    async def unanswered(self, channel: str) -> list[Incoming]:
+        """A channel's messages that await their answer, and that an edit can therefore still correct."""
+        return await self._store.run(inbox.unanswered, self.identity(channel), channel)
+
+    async def reply_ids(self, key: SessionKey) -> list[str]:
+        """The platform's ids of a session's replies that can still be rated."""
+        return await self._store.run(records.reply_ids, self.identity(key.channel), key)
 
     async def tell(
         self,

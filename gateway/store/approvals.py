@@ -5,12 +5,12 @@ import secrets
 import msgspec
 from msgspec import Struct
 
-from sixgate.gateway.store.database import Sql
+from sixgate.gateway.store.database import Sql, marks
 from sixgate.gateway.values.approvals import ApprovalRequest, Response
 from sixgate.gateway.values.messages import Incoming
 
 _CODE_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # none that look alike
-_COLUMNS = "code, session, sender, place, call, reason, consent, expires_at, approvers"
+_COLUMNS = "code, session, sender, place, call, reason, consent, asked_at, expires_at, approvers"
 
 
 class Question(Struct, frozen=True):
@@ -25,6 +25,8 @@ class Question(Struct, frozen=True):
     call: str
     reason: str
     consent: str
+    asked_at: float
+    """When it was first put."""
     expires_at: float
     approvers: tuple[str, ...]
 
@@ -33,17 +35,25 @@ class Question(Struct, frozen=True):
         return self.call.partition(" ")[0]
 
 
-def ask(sql: Sql, session: int, path: str, message: Incoming, request: ApprovalRequest, expires_at: float) -> Question:
-    """Open a question, or find the one that an interrupted run of the turn opened about the very same call."""
+def ask(
+    sql: Sql, session: int, path: str, message: Incoming, request: ApprovalRequest, now: float, seconds: float
+) -> Question:
+    """Open a question, or find the one that an interrupted run of the turn opened about the very same call.
+
+    No button works during an outage, so a question that has lost over half of its time gets it all again.
+    """
+    expires_at = now + seconds
+    sql.execute(
+        "UPDATE approvals SET expires_at = ? WHERE session = ? AND path = ? AND approved IS NULL AND expires_at < ?",
+        (expires_at, session, path, now + seconds / 2),
+    )
     sql.execute("DELETE FROM approvals WHERE session = ? AND path = ? AND call != ?", (session, path, request.call))
     approvers = msgspec.json.encode(request.approvers).decode()
-    about = (message.sender, str(message.session), request.call, request.reason, request.consent, expires_at, approvers)
+    about = (message.sender, str(message.session), request.call, request.reason, request.consent)
     while not (found := _select(sql, "session = ? AND path = ?", session, path)):
         code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(6))
-        sql.execute(
-            f"INSERT INTO approvals (path, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-            (path, code, session, *about),
-        )
+        row = (path, code, session, *about, now, expires_at, approvers)
+        sql.execute(f"INSERT INTO approvals (path, {_COLUMNS}) VALUES ({marks(row)}) ON CONFLICT DO NOTHING", row)
     return found[0]
 
 

@@ -270,6 +270,16 @@ def sessions_since(sql: Sql, channel: str, name: str, time: float) -> list[Sessi
     return [SessionKey(name, *key) for key in rows]
 
 
+def unanswered(sql: Sql, channel: str, name: str) -> list[Incoming]:
+    """The messages that an edit can still correct, oldest first."""
+    rows = sql.execute(
+        """SELECT chat, thread, member, message FROM inbox JOIN sessions ON sessions.id = inbox.session
+        WHERE channel = ? AND kind IN ('text', 'piece') ORDER BY inbox.at""",
+        (channel,),
+    )
+    return [stored_message(data, SessionKey(name, *key)) for *key, data in rows]
+
+
 def stored_message(data: bytes, key: SessionKey) -> Incoming:
     """The channel may have been renamed since the message was stored."""
     message = decode_message(data)

@@ -10,6 +10,7 @@ from sixgate.gateway.store import conversations
 from sixgate.gateway.store.database import Sql, marks, run_plugin_writes
 from sixgate.gateway.values.errors import ModelError, Refused
 from sixgate.gateway.values.history import AssistantMessage
+from sixgate.gateway.values.messages import SessionKey
 from sixgate.gateway.values.outcomes import Activity, Concern, ConcernedTurn, Score, Traced, TurnRecord
 from sixgate.gateway.values.text import clip
 
@@ -130,6 +131,16 @@ def of_exchanges(sql: Sql, session: int, exchanges: Sequence[int]) -> list[Found
 def find_shown(sql: Sql, channel: str, chat: str, shown_as: str) -> Found | None:
     in_chat = "session IN (SELECT id FROM sessions WHERE channel = ? AND chat = ?)"
     return _find(sql, f"{in_chat} AND {_SHOWN_AS}", channel, chat, f" {shown_as} ")
+
+
+def reply_ids(sql: Sql, channel: str, key: SessionKey) -> list[str]:
+    """The platform's id of each part of the replies in a session whose records are still kept."""
+    rows = sql.execute(
+        """SELECT shown_as FROM turns WHERE session = (
+        SELECT id FROM sessions WHERE channel = ? AND chat = ? AND thread = ? AND member = ?)""",
+        (channel, key.chat, key.thread, key.member),
+    )
+    return [id for (shown_as,) in rows for id in shown_as.split()]
 
 
 def thread_and_member(sql: Sql, session: int) -> tuple[str, str]:

@@ -486,4 +486,5 @@ MIGRATIONS: Migrations = [
             person TEXT NOT NULL, session INTEGER NOT NULL, PRIMARY KEY (person, session)
         ) WITHOUT ROWID""",
     ],
+    ["ALTER TABLE approvals ADD COLUMN asked_at REAL NOT NULL DEFAULT 0"],
 ]

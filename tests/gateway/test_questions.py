@@ -95,6 +95,18 @@ async def test_a_yes_holds_for_one_call_unless_it_says_always(bot, ran, autojump
         assert bool(await attempt(bot, **FORWARD)) == asked_again
 
 
+async def test_a_yes_that_was_typed_during_a_long_outage_counts(bot, ran, autojump_clock):
+    async with bot.running():
+        await attempt(bot, **FORWARD)
+    typed_at = bot.now()
+    await trio.sleep(3600)
+    async with bot.running():
+        assert await open_questions(bot)
+        await bot.send("yes", "ann", sent_at=typed_at)
+        await trio.sleep(5)
+    assert ran == ["launch"]
+
+
 async def test_one_members_always_does_not_hold_for_another(bot, ran, autojump_clock):
     async with bot.running():
         [question] = await attempt(bot, "ann", "club", **FORWARD)

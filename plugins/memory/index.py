@@ -17,6 +17,12 @@ from sixgate.plugins.memory.terms import keywords_of, term_of, terms_of
 NEWEST_POSTINGS = 2000
 _INDEXED_CHARACTERS = 20_000
 _COLUMNS = "ref, at, source, text, heading, page, position"
+_COUNTED_HOLDERS = 100
+_HOLDING = {
+    "sqlite": "SELECT rowid AS id FROM passage_index WHERE passage_index MATCH ?2",
+    # The sum keeps the planner from walking the primary key backwards.
+    "postgresql": "SELECT id + 0 AS id FROM passages WHERE string_to_array(terms, ' ') @> string_to_array(?2, ' ')",
+}
 
 
 class Row(Struct, frozen=True):
@@ -109,15 +115,19 @@ def postings(sql: Sql, shelf: Shelf, terms: Sequence[str]) -> list[str]:
     Several terms with spaces between find the passages that hold them all. As one text, the numbers leave the store
     several times faster than as rows.
     """
-    holding = {
-        "sqlite": "SELECT rowid AS id FROM passage_index WHERE passage_index MATCH ?2",
-        # The sum keeps the planner from walking the primary key backwards.
-        "postgresql": "SELECT id + 0 AS id FROM passages WHERE string_to_array(terms, ' ') @> string_to_array(?2, ' ')",
-    }
     joined = {"sqlite": "group_concat(id - ?1)", "postgresql": "string_agg((id - ?1)::text, ',')"}
-    query = f"SELECT {joined[sql.dialect]} FROM ({holding[sql.dialect]} ORDER BY 1 DESC LIMIT {NEWEST_POSTINGS}) AS ids"
+    newest = f"{_HOLDING[sql.dialect]} ORDER BY 1 DESC LIMIT {NEWEST_POSTINGS}"
+    query = f"SELECT {joined[sql.dialect]} FROM ({newest}) AS ids"
     results = [sql.execute(query, (shelf.first, term)) for term in terms]
     return [result.fetchone()[0] or "" for result in results]
+
+
+def holder_counts(sql: Sql, terms: Sequence[str]) -> list[int]:
+    """For each hashed term, how many passages hold it. Counting stops at 100, so it costs less than `postings`."""
+    # Unordered and with a limit, PostgreSQL would read the table and not the index.
+    query = f"SELECT count(*) FROM ({_HOLDING[sql.dialect]} ORDER BY 1 DESC LIMIT ?1) AS ids"
+    results = [sql.execute(query, (_COUNTED_HOLDERS, term)) for term in terms]
+    return [result.fetchone()[0] for result in results]
 
 
 def hashed(key: bytes, term: str) -> str:

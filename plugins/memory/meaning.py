@@ -1,6 +1,7 @@
 """Search by meaning: gives passages their vectors in the background, and finds those that are near a query."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 import trio
@@ -9,6 +10,7 @@ from sixgate.gateway import Host, Settings, Sql, Turn
 from sixgate.gateway.storage import Bell, marks
 from sixgate.plugins.embeddings import Embedder, Vectors
 from sixgate.plugins.memory import documents, index, upkeep
+from sixgate.plugins.memory.queries import Query, QueryVectors
 from sixgate.plugins.memory.ranking import Closeness
 
 if TYPE_CHECKING:
@@ -55,6 +57,15 @@ class Meaning:
             self._queries = dict(list((self._queries | known).items())[-_QUERIES_KEPT:])
         return np.stack([known[text] for text in texts])
 
+    async def of_queries(self, queries: Sequence[Query], earlier: str, payer: Turn | None) -> list[QueryVectors] | None:
+        """The vectors of a message's queries, from one call to the model. None while there is no model."""
+        texts = [text for query in queries for text in query.texts]
+        vectors = await self.of([*texts, earlier] if earlier else texts, payer)
+        if vectors is None:
+            return None
+        bounds = pairwise(accumulate((len(query.texts) for query in queries), initial=0))
+        return [QueryVectors(vectors[start:end], vectors[len(texts) :]) for start, end in bounds]
+
     async def likeness(self, query: str, examples: tuple[str, ...], payer: Turn | None) -> float:
         """A query's highest cosine with any of some fixed texts, which are embedded once. 0 without a model."""
         if examples not in self._examples and (vectors := await self.of(examples, payer)) is not None:
@@ -65,10 +76,10 @@ class Meaning:
         return float((self._examples[examples] @ asked[0]).max())
 
     async def nearest(
-        self, shelf: index.Shelf, queries: Vectors, also: Sequence[int], in_order: bool
+        self, shelf: index.Shelf, query: QueryVectors, also: Sequence[int], in_order: bool
     ) -> dict[int, Closeness]:
-        """The passages on a shelf that are nearest to the queries, and those in `also`, by number."""
-        return await (await self._loaded(shelf)).nearest(queries, also, in_order)
+        """The passages on a shelf that are nearest to a query, and those in `also`, by number."""
+        return await (await self._loaded(shelf)).nearest(query, also, in_order)
 
     async def notice(self) -> None:
         """Tell the daemon that embeds that there are new passages."""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from sixgate.gateway.text import clip
 from sixgate.plugins.memory import index
-from sixgate.plugins.memory.terms import query_terms
+from sixgate.plugins.memory.terms import outer_keywords, query_terms
 
 CANDIDATES = 60
 """How many passages each way of searching puts forward."""
@@ -21,12 +21,13 @@ EARLIER_WEIGHT = 0.5
 """The exchange before a message tells what a follow-up is about, but must not outvote a change of subject."""
 NEIGHBOURS = {1: 0.55, -1: 0.35, 2: 0.35, -2: 0.2}
 """What a match in a conversation lends to the turns near it, by distance: an answer seldom repeats its question."""
+MOST_WORDS = 256
+"""How many words of a query are ranked by."""
 
 _CONVERSATION_CANDIDATES = 150  # more, since each match brings its neighbours
-_MOST_WORDS = 256
 _MOST_EARLIER_WORDS = 48
 _COMBINED_WORDS = 4  # their combinations take up to eleven lookups
-_QUERY_CHARACTERS = 2000
+_EARLIER_CHARACTERS = 2000
 _MOST_POSTINGS = 16_000  # the rarest words find the candidates, and the rest only help to order them
 _SATURATION = 1.2  # BM25's k1
 _LENGTH_WEIGHT = 0.3  # BM25's b
@@ -59,13 +60,13 @@ class Closeness(NamedTuple):
 class Ranking:
     """One query on one shelf. Look up its `terms` and `combinations`, then have its `candidates` `ordered`."""
 
-    def __init__(self, shelf: index.Shelf, query: str, earlier: str, *, in_order: bool) -> None:
+    def __init__(self, shelf: index.Shelf, keywords: Sequence[str], earlier: str, *, in_order: bool) -> None:
         """`in_order` is for passages that follow from each other, as those of a conversation do."""
         self._shelf = shelf
         self.in_order = in_order
-        self._asked = self._words(query, _MOST_WORDS)
-        self._earlier = self._words(earlier, _MOST_EARLIER_WORDS)
-        names = self._terms(query, _MOST_WORDS) if in_order else []
+        self._asked = hashed_words(shelf, keywords)
+        self._earlier = hashed_words(shelf, outer_keywords(clip(earlier, _EARLIER_CHARACTERS), _MOST_EARLIER_WORDS))
+        names = query_terms(keywords, ()) if in_order else []
         self._speakers = [index.hashed(shelf.key, f"@{word[0]}") for word in names]
         self._rarity: dict[Word, float] = {}
         self._weights = defaultdict[Word, float](float)
@@ -170,8 +171,8 @@ class Ranking:
         # As if the shelf held a few more passages, so that a word is not "common" for being in its only one.
         return math.log(1 + (max(self._size - count, 0) + 10) / (count + 0.5))
 
-    def _terms(self, text: str, limit: int) -> Sequence[tuple[str, ...]]:
-        return query_terms(clip(text, _QUERY_CHARACTERS), self._shelf.languages.split(), limit)
 
-    def _words(self, text: str, limit: int) -> list[Word]:
-        return [tuple(index.hashed(self._shelf.key, term) for term in word) for word in self._terms(text, limit)]
+def hashed_words(shelf: index.Shelf, keywords: Sequence[str]) -> list[Word]:
+    """Keywords as a shelf holds them. Those with the same stem become one."""
+    words = query_terms(keywords, shelf.languages.split())
+    return [tuple(index.hashed(shelf.key, term) for term in word) for word in words]

@@ -8,6 +8,7 @@ from sixgate.plugins.memory.terms import keywords_of, words_of
 
 _LEAST_COVERAGE = 0.12  # about one telling word of a long question
 _LEAST_MEANING = 0.3  # unrelated sentences seldom come nearer than this
+_COURTESY_CHARACTERS = 1000
 
 # Greetings, thanks, assent and farewells, as `words_of` spells them.
 _COURTESIES = frozenset(
@@ -41,7 +42,9 @@ def bears(hit: Hit) -> bool:
 
 def is_courtesy(message: str) -> bool:
     """Whether a message is a greeting or thanks and hardly more. With a question mark, one other word is enough."""
-    words = keywords_of(message[:1000])[0]
+    if len(message) > _COURTESY_CHARACTERS:
+        return False
+    words = keywords_of(message)[0]
     others = [word for word in words if word not in _COURTESIES and word not in _FILLERS]
     return not _COURTESIES.isdisjoint(words) and len(others) <= (0 if _asks(message) else 1)
 

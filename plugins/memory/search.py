@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import batched
+from itertools import batched, zip_longest
 from math import inf
 from typing import Literal
 
@@ -13,16 +13,18 @@ from msgspec import structs
 from sixgate.gateway import Hit, Host, Passage, Provenance, Sql, Turn, transcript
 from sixgate.gateway.storage import marks, memory_tables
 from sixgate.gateway.text import moment
-from sixgate.plugins.embeddings import Vectors
 from sixgate.plugins.memory import conversations, documents, index, thoughts, upkeep
 from sixgate.plugins.memory.documents import shelf_of
 from sixgate.plugins.memory.meaning import Meaning
-from sixgate.plugins.memory.ranking import Match, Ranking
+from sixgate.plugins.memory.queries import QueryVectors, queries_of
+from sixgate.plugins.memory.ranking import MOST_WORDS, Match, Ranking, hashed_words
+from sixgate.plugins.memory.relevance import bears
 
 _INDEX_EVERY = 300  # seconds
 _LONGEST_TURN = 86400
 _RANKED_IN_PLACE = 2000  # passages; on a larger shelf, ranking is worth a thread
 _TERMS_AT_ONCE = 16
+_COUNTS_AT_ONCE = 32
 _ROWS_AT_ONCE = 500
 _PASSAGES_AT_ONCE = 10  # everyone else waits for the store meanwhile
 
@@ -57,17 +59,34 @@ class KeywordSearch:
         if not places:
             return []
         shelves = await self._store.run(_shelves, list(places), scopes)
+        queries = await queries_of(query)
         vectors = None
         if query.strip() and any(map(self._meaning.covers, shelves)):
-            vectors = await self._meaning.of([query, earlier] if earlier else [query], payer)
-        hits: list[Hit] = []
+            vectors = await self._meaning.of_queries(queries, earlier, payer)
+        of_message: list[Hit] = []
+        of_questions: list[Hit] = []
         for shelf in shelves:
-            ranking = Ranking(shelf, query, earlier, in_order=shelf.name == memory_tables.conversation_shelf(owner))
-            if matches := await self._matches(shelf, ranking, vectors):
-                hits += await self._store.run(places[shelf.name], matches[:limit])
-        return sorted(hits, key=lambda hit: -hit.score)[:limit]
+            in_order = shelf.name == memory_tables.conversation_shelf(owner)
+            for number, each in enumerate(queries):
+                ranking = Ranking(shelf, await self._rarest(shelf, each.keywords), earlier, in_order=in_order)
+                if matches := await self._matches(shelf, ranking, vectors[number] if vectors else None):
+                    hits = await self._store.run(places[shelf.name], matches[:limit])
+                    (of_questions if number else of_message).extend(hits)
+        return _merged(of_message, of_questions)[:limit]
 
-    async def _matches(self, shelf: index.Shelf, ranking: Ranking, vectors: Vectors | None) -> list[Match]:
+    async def _rarest(self, shelf: index.Shelf, keywords: list[str]) -> list[str]:
+        """As many keywords as can be ranked by: those that the fewest passages hold, then those that none does."""
+        if len(keywords) <= MOST_WORDS:
+            return keywords
+        holders: dict[str, float] = {}
+        for batch in batched(keywords, _COUNTS_AT_ONCE, strict=False):
+            words = {keyword: hashed_words(shelf, [keyword])[0] for keyword in batch}
+            terms = [term for word in words.values() for term in word]
+            counts = dict(zip(terms, await self._store.run(index.holder_counts, terms), strict=True))
+            holders |= {keyword: sum(map(counts.__getitem__, word)) or inf for keyword, word in words.items()}
+        return sorted(keywords, key=holders.__getitem__)[:MOST_WORDS]
+
+    async def _matches(self, shelf: index.Shelf, ranking: Ranking, vectors: QueryVectors | None) -> list[Match]:
         postings = await self._postings(shelf, ranking.terms)
         combined = await self._postings(shelf, ranking.combinations(postings))
         if shelf.added > _RANKED_IN_PLACE:
@@ -145,6 +164,16 @@ class KeywordSearch:
             while await self._store.run_bulk(conversations.index_batch, session):
                 await trio.lowlevel.checkpoint()
             await self._meaning.notice()
+
+
+def _merged(of_message: list[Hit], of_questions: list[Hit]) -> list[Hit]:
+    """The best of each list in turn, since the scores of a long query and a short one do not compare."""
+    ranked = [sorted(hits, key=lambda hit: -hit.score) for hits in (filter(bears, of_questions), of_message)]
+    merged: dict[tuple[str, int], Hit] = {}
+    for pair in zip_longest(*ranked):
+        for hit in filter(None, pair):
+            merged.setdefault((hit.kind, hit.id), hit)
+    return list(merged.values())
 
 
 def _shelves(sql: Sql, names: Sequence[str], scopes: Sequence[str]) -> list[index.Shelf]:

@@ -69,13 +69,16 @@ def terms_of(text: str) -> list[str]:
     return [term_of(word, ENGLISH) for word in keywords_of(text)[0]]
 
 
-def query_terms(text: str, languages: Sequence[str], limit: int) -> list[tuple[str, ...]]:
-    """For each word, its term in each language. A long text keeps its two ends, where people put their question."""
+def outer_keywords(text: str, limit: int) -> list[str]:
+    """A text's keywords, each once. If there are too many, those at its two ends."""
     words = list(dict.fromkeys(keywords_of(text)[0]))
     if len(words) > limit:  # a lone character says little that the pairs beside it do not
         words = [word for word in words if len(word) > 1]
-    if len(words) > limit:
-        words = words[: limit // 2] + words[-limit // 2 :]
+    return words if len(words) <= limit else words[: limit // 2] + words[-limit // 2 :]
+
+
+def query_terms(words: Sequence[str], languages: Sequence[str]) -> list[tuple[str, ...]]:
+    """For each word, its term in each language."""
     forms = (tuple(dict.fromkeys(term_of(word, language) for language in (ENGLISH, *languages))) for word in words)
     return list({each[0]: each for each in forms}.values())
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sixgate.gateway import Database, Sql
 from sixgate.plugins.embeddings import Vectors
 from sixgate.plugins.memory.index import Shelf
+from sixgate.plugins.memory.queries import QueryVectors
 from sixgate.plugins.memory.ranking import CANDIDATES, EARLIER_WEIGHT, NEIGHBOURS, Closeness
 
 _BLOCK_ROWS = 1024  # few enough to read from the store at once, and to stay in the processor's cache as floats
@@ -57,12 +58,12 @@ class ShelfVectors:
                     self._append(rows)
                 self._embedded = rows[-1][0] + 1 if len(rows) == _BLOCK_ROWS else shelf.embedded
 
-    async def nearest(self, queries: Vectors, also: Sequence[int], in_order: bool) -> dict[int, Closeness]:
+    async def nearest(self, query: QueryVectors, also: Sequence[int], in_order: bool) -> dict[int, Closeness]:
         """The passages that are nearest to a query and any exchange before it, and those in `also`, by number."""
-        blocks = [block for block in self._blocks if block.rows.shape[1] == queries.shape[1]]
+        blocks = [block for block in self._blocks if block.rows.shape[1] == query.parts.shape[1]]
         if len(blocks) > 1:
-            return await trio.to_thread.run_sync(_nearest, blocks, queries, also, in_order)
-        return _nearest(blocks, queries, also, in_order) if blocks else {}
+            return await trio.to_thread.run_sync(_nearest, blocks, query, also, in_order)
+        return _nearest(blocks, query, also, in_order) if blocks else {}
 
     def _append(self, rows: list[tuple[int, bytes]]) -> None:
         matrix = np.frombuffer(b"".join(vector for _, vector in rows), np.int8).reshape(len(rows), -1)
@@ -75,19 +76,20 @@ class ShelfVectors:
         self._blocks.append(_Block(numbers, matrix, lengths))
 
 
-def _nearest(blocks: list[_Block], queries: Vectors, also: Iterable[int], in_order: bool) -> dict[int, Closeness]:
+def _nearest(blocks: list[_Block], query: QueryVectors, also: Iterable[int], in_order: bool) -> dict[int, Closeness]:
     numbers = np.concatenate([block.numbers for block in blocks])
-    products = _cosines(blocks, queries)
-    cosines = products[0]
-    scores = cosines + EARLIER_WEIGHT * products[1:].sum(axis=0)
+    products = _cosines(blocks, [*query.parts, *query.earlier])
+    of_parts = products[: len(query.parts)]
+    cosines = of_parts.max(axis=0)
+    scores = cosines + EARLIER_WEIGHT * products[len(query.parts) :].sum(axis=0)
     if in_order:
-        scores = _with_neighbours(numbers, _centred(blocks, queries[0], cosines))
+        scores = _with_neighbours(numbers, _centred(blocks, query.parts, of_parts).max(axis=0))
     best = np.argpartition(-scores, min(CANDIDATES, len(scores) - 1))[:CANDIDATES]
     places = [*best, *np.flatnonzero(np.isin(numbers, list(also)))]
     return {int(numbers[place]): Closeness(float(cosines[place]), float(scores[place])) for place in places}
 
 
-def _cosines(blocks: list[_Block], queries: Vectors) -> Vectors:
+def _cosines(blocks: list[_Block], queries: Sequence[Vectors]) -> Vectors:
     """A row for each query, with its cosine to each passage."""
     parts = []
     for block in blocks:
@@ -96,12 +98,12 @@ def _cosines(blocks: list[_Block], queries: Vectors) -> Vectors:
     return np.concatenate(parts, axis=1)
 
 
-def _centred(blocks: list[_Block], query: Vectors, cosines: Vectors) -> Vectors:
+def _centred(blocks: list[_Block], queries: Vectors, cosines: Vectors) -> Vectors:
     """The closeness that is left without what all of a conversation has in common, such as its names and its tone."""
-    mean = np.sum([(1 / block.lengths) @ block.rows for block in blocks], axis=0) / len(cosines)
-    [to_mean] = _cosines(blocks, mean[None])
+    mean = np.sum([(1 / block.lengths) @ block.rows for block in blocks], axis=0) / cosines.shape[1]
+    [to_mean] = _cosines(blocks, [mean])
     lengths = np.sqrt(np.maximum(1 - 2 * to_mean + mean @ mean, 1e-3))
-    centred: Vectors = (cosines - to_mean - query @ mean + mean @ mean) / lengths
+    centred: Vectors = (cosines - to_mean - (queries @ mean)[:, None] + mean @ mean) / lengths
     return centred
 
 

@@ -259,3 +259,41 @@ async def test_an_old_passage_whose_words_are_each_common_is_found(stored, monke
     async with stored.running():
         await file(stored, "Reset the router password here", *newer)
         assert (await found(stored, query))[0] == "Reset the router password here"
+
+
+def pasted(middle, lines=400):
+    """A paste of far more characters and keywords than one query holds, with something in its middle."""
+    log = [f"Worker node{number} wrote block{number} to the office disk." for number in range(lines)]
+    return "\n".join([*log[: lines // 2], middle, *log[lines // 2 :]])
+
+
+@pytest.mark.parametrize("lines", [400, 6000])
+@pytest.mark.parametrize("middle", ["How long does a refund take?", "I need a refund"])
+async def test_words_in_the_middle_of_a_long_paste_are_found(stored, middle, lines):
+    async with stored.running():
+        await file(stored, "Refunds take a week", "Something else")
+        assert await found(stored, pasted(middle, lines)) == ["Refunds take a week"]
+
+
+async def test_a_question_is_not_outvoted_by_the_paste_around_it(bot):
+    like_the_paste = [" ".join(f"node{number} block{number}" for number in range(n, n + 9)) for n in range(0, 180, 9)]
+    async with bot.running():
+        await file(bot, "Refunds take a week", *like_the_paste)
+        assert "Refunds take a week" in (await found(bot, pasted("How long does a refund take?")))[:2]
+
+
+@pytest.mark.parametrize("middle", ["¿Cuándo llega mi reembolso?", "Quiero mi reembolso"])
+async def test_the_middle_of_a_long_paste_is_found_by_meaning_at_a_bounded_cost(bot, model, monkeypatch, middle):
+    embed_whole = model.embed
+
+    async def embed_ends(texts, payer=None):
+        return await embed_whole([text if len(text) <= 500 else text[:250] + text[-250:] for text in texts], payer)
+
+    monkeypatch.setattr(model, "embed", embed_ends)
+    async with bot.running():
+        await file(bot, "Refunds take a week", "A bicycle")
+        await embed(bot)
+        model.texts.clear()
+        hits = await bot.host.memory.search(pasted(middle), documents=["help"])
+    assert (hits[0].text, round(hits[0].meaning, 1)) in {("Refunds take a week", 1), ("Refunds take a week", 0.7)}
+    assert sum(map(len, model.texts)) <= 2000

@@ -12,15 +12,16 @@ from msgspec import Struct
 from sixgate.gateway import Host, Refused, Sql, StoreError, Table, Turn, notice
 from sixgate.gateway.storage import Bell, marks
 from sixgate.plugins.embeddings import Embedder, Vectors
+from sixgate.plugins.memory.languages import ENGLISH
 from sixgate.plugins.memory.meaning import Meaning
-from sixgate.plugins.memory.terms import terms_of
+from sixgate.plugins.memory.queries import queries_of
+from sixgate.plugins.memory.terms import term_of, terms_of
 
 MOST_ANSWERS = 2000
 _TOPIC = "written answers"
 _RECALLED = 3
 _LEAST_WORDS = 0.6  # two questions of two words each that share one, such as "get", come to 0.5
 _LEAST_MEANING = 0.5  # with the default model, "money back" is 0.6 from "refund", and "invoice" 0.35
-_QUESTION_CHARACTERS = 1000
 _PAGE = 100
 _REFRESH_SECONDS = 60
 
@@ -65,6 +66,28 @@ class WrittenMatch(Struct, frozen=True):
     """How like the question it is, for an operator to read."""
 
 
+class _Fit(Struct, frozen=True):
+    """How like a question the answer with this id is."""
+
+    id: int
+    by_words: float
+    in_answer: float
+    by_meaning: float | None
+
+    @property
+    def likeness(self) -> float:
+        """1 or more if the answer fits."""
+        return max(self.by_words / _LEAST_WORDS, self.in_answer / _LEAST_WORDS, (self.by_meaning or 0) / _LEAST_MEANING)
+
+    @property
+    def why(self) -> str:
+        """The measures behind `likeness`, in words."""
+        words = f"words shared with its question {self.by_words:.0%}, with its text {self.in_answer:.0%}"
+        if self.by_meaning is None:
+            return f"{words}, not searched by meaning"
+        return f"{words}, similarity in meaning {self.by_meaning:.2f}"
+
+
 @dataclass
 class _Entry:
     """What is held in memory to find an answer by."""
@@ -74,22 +97,12 @@ class _Entry:
     answer_terms: frozenset[str]
     vector: Vectors | None = None
 
-    def likeness(self, terms: frozenset[str], vector: Vectors | None) -> float:
-        """1 or more if the answer fits a question with these terms and this vector."""
-        by_words, in_answer, by_meaning = self._measures(terms, vector)
-        return max(by_words / _LEAST_WORDS, in_answer / _LEAST_WORDS, (by_meaning or 0) / _LEAST_MEANING)
-
-    def why(self, terms: frozenset[str], vector: Vectors | None) -> str:
-        """The measures behind `likeness`, in words."""
-        by_words, in_answer, by_meaning = self._measures(terms, vector)
-        meaning = "not searched by meaning" if by_meaning is None else f"similarity in meaning {by_meaning:.2f}"
-        return f"words shared with its question {by_words:.0%}, with its text {in_answer:.0%}, {meaning}"
-
-    def _measures(self, terms: frozenset[str], vector: Vectors | None) -> tuple[float, float, float | None]:
+    def fit(self, terms: frozenset[str], parts: Vectors | None) -> _Fit:
+        """How well the answer fits a question with these terms, whose parts have these vectors."""
         by_words = len(terms & self.question_terms) / sqrt(len(terms) * len(self.question_terms) or 1)
         in_answer = len(terms & self.answer_terms) / max(len(terms), 3)
-        by_meaning = None if vector is None or self.vector is None else float(self.vector @ vector)
-        return by_words, in_answer, by_meaning
+        by_meaning = None if parts is None or self.vector is None else max((parts @ self.vector).tolist())
+        return _Fit(self.answer.id, by_words, in_answer, by_meaning)
 
 
 class WrittenAnswers:
@@ -147,18 +160,24 @@ class WrittenAnswers:
         ]
         if not entries:
             return []
-        terms = frozenset(terms_of(question[:_QUESTION_CHARACTERS]))
-        vectors = await self._meaning.of([question], payer) if question.strip() else None
-        vector = None if vectors is None else vectors[0]
-        ranked = sorted(((entry.likeness(terms, vector), entry.answer.id) for entry in entries), reverse=True)
-        ids = [id for likeness, id in ranked[:_RECALLED] if likeness >= 1]
+        queries = await queries_of(question)
+        vectors = await self._meaning.of_queries(queries, "", payer) if question.strip() else None
+        fits: list[_Fit] = []
+        for number, query in enumerate(queries):
+            terms = frozenset(term_of(word, ENGLISH) for word in query.keywords)
+            parts = vectors[number].parts if vectors else None
+            fits += (entry.fit(terms, parts) for entry in entries)
+            await trio.lowlevel.checkpoint()
+        best: dict[int, _Fit] = {}
+        for fit in sorted((fit for fit in fits if fit.likeness >= 1), key=lambda fit: (-fit.likeness, -fit.id)):
+            best.setdefault(fit.id, fit)
+        ids = list(best)[:_RECALLED]
         if not ids:
             return []
         # They are read again, since erasure and retention delete rows without telling anyone.
         stored = await self._store.run(_select, f"id IN ({marks(ids)})", ids)
-        reasons = {entry.answer.id: entry.why(terms, vector) for entry in entries if entry.answer.id in ids}
         stored.sort(key=lambda answer: ids.index(answer.id))
-        return [WrittenMatch(answer, reasons[answer.id]) for answer in stored]
+        return [WrittenMatch(answer, best[answer.id].why) for answer in stored]
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
         """Keep what is in memory in step with the store."""

@@ -125,6 +125,15 @@ async def test_a_written_answer_reaches_others_at_once_without_the_askers_words(
         assert "30 days" in told(bot)
 
 
+async def test_a_written_answer_fits_a_question_in_the_middle_of_a_paste(bot, autojump_clock):
+    log = "The worker wrote a block to the disk.\n" * 50
+    async with bot.running():
+        await report(bot, "Refund policy?")
+        await bot.admin("reviews answer 1 It takes 30 days.")
+        await bot.ask(f"{log}What is the refund policy?\n{log}", "bob")
+        assert "30 days" in told(bot)
+
+
 async def test_one_shared_word_does_not_recall_a_written_answer(bot, autojump_clock):
     async with bot.running():
         await report(bot)

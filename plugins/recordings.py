@@ -22,9 +22,11 @@ from sixgate.gateway import (
     Secret,
     Settings,
     Turn,
+    Unreadable,
     Url,
     Usage,
 )
+from sixgate.plugins.audio_length import seconds_in
 
 log = logging.getLogger(__name__)
 
@@ -92,10 +94,8 @@ class Recordings:
             raise Refused("I am not set up to listen to recordings, so please type it")
         # The service tells the format by the name's ending.
         file = File(attachment.name or "voice.ogg", attachment.media_type, data)
-        # The stated length and the file's header are both the sender's word. Only its size is not.
-        longest = max(attachment.seconds or 0, len(data) / _LEAST_BYTES_A_SECOND)
-        tokens = min(math.ceil(longest * _TOKENS_A_SECOND), _MOST_TOKENS_UNMEASURED)
-        async with self._host.reserve(turn, self._model, Usage(tokens, fees=longest * self._usd_per_second)) as bill:
+        expected = await self._expected_usage(data, turn.origin.sender)
+        async with self._host.reserve(turn, self._model, expected) as bill:
             response = await self._transcribe(settings.base_url, file)
             try:
                 transcript = msgspec.json.decode(response.body, type=_Transcript, strict=False)
@@ -105,12 +105,25 @@ class Recordings:
                     bill.used = Usage()
                 raise Refused("it could not be transcribed") from None
             if seconds := transcript.seconds:
-                bill.used = Usage(math.ceil(seconds * _TOKENS_A_SECOND), fees=seconds * self._usd_per_second)
+                bill.used = self._usage(seconds)
         text = transcript.text.strip()
         if not text:
             raise Refused("I heard no words in it")
         # A voice note has no name. A named file could be anyone's recording.
         return Reading(text, provenance="outside" if attachment.name else "trusted")
+
+    async def _expected_usage(self, data: bytes, sender: str) -> Usage:
+        """By the sound itself, since the length that comes with a message is only the sender's word."""
+        from sixgate.plugins.processes.parsing import parse_in_child
+
+        try:
+            return self._usage(await parse_in_child(sender, seconds_in, data, returns=float))
+        except Unreadable:  # the service may still read it, and then only its size bounds its length
+            most = self._usage(len(data) / _LEAST_BYTES_A_SECOND)
+            return Usage(min(most.input_tokens, _MOST_TOKENS_UNMEASURED), fees=most.fees)
+
+    def _usage(self, seconds: float) -> Usage:
+        return Usage(math.ceil(seconds * _TOKENS_A_SECOND), fees=seconds * self._usd_per_second)
 
     async def _transcribe(self, base_url: str, file: File) -> Fetched:
         """Many servers of Whisper give a recording's length only in `verbose_json`, which other models do not offer."""

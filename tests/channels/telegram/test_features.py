@@ -82,7 +82,8 @@ async def test_an_album_and_a_split_paste_are_one_turn_each_and_plain_text_does_
 
 async def test_documents_and_voice_come_in_and_files_go_out(bot, telegram, autojump_clock):
     async def transcribe(request):
-        return HttpResponse(200, json.dumps({"text": f"heard {request.form['file'].data.decode()}"}).encode())
+        transcript = {"text": f"heard {request.form['file'].data.decode()}", "duration": 60}
+        return HttpResponse(200, json.dumps(transcript).encode())
 
     async def report(turn: Turn) -> str:
         await turn.attach(File("a.csv", "text/csv", b"1,2"))

@@ -72,7 +72,8 @@ class Builder:
             if step.transform:
                 return Transform(step.transform, name=step.name)
             if step.call:
-                return Transform(self._calls[_known(step.call, self._calls, "step")].value, name=step.name or step.call)
+                function = self._calls[_known(step.call, self._calls, "step")].value
+                return Transform(function, name=step.name or step.call, repeatable=step.repeatable)
             if step.condition:
                 return If(step.condition, inner("then", step.then), inner("else", step.otherwise), name=step.name)
             if step.parallel:

@@ -8,7 +8,19 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from sixgate.gateway import FAULTS, Agent, Event, Events, Host, ModelError, OutputType, Refused, SessionKey, Turn
+from sixgate.gateway import (
+    FAULTS,
+    Agent,
+    Event,
+    Events,
+    Host,
+    ModelError,
+    OutputType,
+    Refused,
+    SessionKey,
+    Turn,
+    notice,
+)
 
 
 class OutOfTokens(Refused):
@@ -45,6 +57,9 @@ class Run:
     async def _checkpointed(self, path: str, work: Callable[[], Awaitable[Checkpoint]]) -> Checkpoint:
         return await work()
 
+    async def begin_side_effect(self, path: str) -> None:
+        """Call it before work that must not be done twice. Raises `Refused` if an interrupted run began that work."""
+
 
 class DaemonRun(Run):
     """Within a turn, on its sender's rights and budget, and in its journal."""
@@ -77,6 +92,15 @@ class DaemonRun(Run):
                 done = msgspec.json.decode(msgspec.json.encode(await work()), type=Checkpoint)
                 await journal.record(path, done, sync=True)
         return done
+
+    async def begin_side_effect(self, path: str) -> None:
+        journal = self._turn.journal
+        begun = f"{self._turn.path}{path}!"
+        if journal.recall(begun, bool):
+            raise Refused(
+                notice("A restart interrupted it, so it may or may not have taken effect. Check before you try again.")
+            )
+        await journal.record(begun, True, sync=True)
 
 
 class Place(NamedTuple):

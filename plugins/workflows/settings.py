@@ -19,6 +19,7 @@ class StepSettings(Settings, frozen=True, rename={"condition": "if", "otherwise"
     prompt: str = ""
     transform: str = ""
     call: str = ""
+    repeatable: bool = False
     condition: str = ""
     then: tuple[StepSettings, ...] = ()
     otherwise: tuple[StepSettings, ...] = ()
@@ -35,6 +36,8 @@ class StepSettings(Settings, frozen=True, rename={"condition": "if", "otherwise"
             )
         if any(getattr(self, name) and not getattr(self, kind) for name, kind in _BELONGS_TO.items()):
             raise ValueError("`prompt` goes with `agent`, `then` and `else` with `if`, and `until` with `repeat`")
+        if self.repeatable and not self.call:
+            raise ValueError("`repeatable` goes with `call`")
 
 
 class WorkflowSettings(Settings, frozen=True):

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from sixgate.gateway import Refused, encode_model
+from sixgate.gateway import Refused, encode_model, notice
 
 State = dict[str, Any]
 """`input`, the latest output as `last`, each step's output by its name, and `transcript`: what agents have said."""
@@ -21,7 +21,7 @@ _LONGEST_TEXT = 1_000_000
 
 class StepFailed(Refused):
     def __init__(self, step: str, reason: str) -> None:
-        super().__init__(f"The step `{step}` failed: {reason}")
+        super().__init__(notice(t"The step `{step}` failed: {reason}"))
         self.step = step
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import trio
 
-from sixgate.gateway import CUT_OFF, Agent, Event, Events, OutputType, Refused, SixgateError
+from sixgate.gateway import CUT_OFF, Agent, Event, Events, OutputType, Refused, SixgateError, notice_of
 from sixgate.gateway.concurrency import first_error
 from sixgate.plugins.workflows.chart import Chart, Ends
 from sixgate.plugins.workflows.run import Checkpoint, OutOfTokens, Place, Run
@@ -38,7 +38,7 @@ class Step(ABC):
             except StepFailed, OutOfTokens:
                 raise
             except Exception as error:
-                reason = str(error) if isinstance(error, SixgateError) else f"{type(error).__name__}: {error}"
+                reason = notice_of(error) if isinstance(error, SixgateError) else f"{type(error).__name__}: {error}"
                 raise StepFailed(self.name, reason) from error
 
 
@@ -91,12 +91,21 @@ class Ask(Step):
 
 
 class Transform(Step):
-    def __init__(self, formula: Formula, *, name: str = "") -> None:
+    """Fills in a template, or calls a function of the state.
+
+    A function may have side effects, so if a restart interrupts it, the step fails. Set `repeatable` to have it
+    called again instead.
+    """
+
+    def __init__(self, formula: Formula, *, name: str = "", repeatable: bool = False) -> None:
         super().__init__(name or getattr(formula, "__name__", "transform"))
         self._formula = compiled(formula)
+        self._repeatable = repeatable or isinstance(formula, str)
 
     async def output(self, state: State, place: Place) -> Any:
         async def work() -> Checkpoint:
+            if not self._repeatable:
+                await place.run.begin_side_effect(place.path)
             return Checkpoint(await self._formula(state))
 
         return await place.run.once(place.path, work)

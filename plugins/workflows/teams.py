@@ -66,7 +66,7 @@ def team(
         turn = [
             Ask(lead, partial(_briefing, request), name="choice", whole=True),
             *speaking,
-            Transform(partial(_latest, names), name="latest"),
+            Transform(partial(_latest, names), name="latest", repeatable=True),
         ]
         steps = [Repeat(turn, rounds, lambda state: state["round"] > 1 and _choice(names, state) is None)]
     elif mode == "hierarchical" and lead:

@@ -42,7 +42,7 @@ def published(bot):
     return published
 
 
-@pytest.mark.parametrize("seconds", [5, 15, 25, 31])
+@pytest.mark.parametrize("seconds", [5, 15, 31])
 async def test_a_workflow_killed_at_any_step_finishes_without_repeating_one(bot, published, autojump_clock, seconds):
     finished = []
     bot.model.delay, bot.model.otherwise = 10, lambda r: finished.append(r.messages[-1].text) or f"echo: {finished[-1]}"
@@ -53,6 +53,28 @@ async def test_a_workflow_killed_at_any_step_finishes_without_repeating_one(bot,
     async with bot.running():
         assert await bot.reply_to(message) == RESULT
     assert (sorted(finished), len(published)) == (["A", "B", "Draft tides {{ 7*7 }}"], 1)
+
+
+@pytest.mark.parametrize(
+    ("option", "times", "said"), [("", 1, "may or may not have"), (", repeatable = true", 2, "paid")]
+)
+async def test_an_interrupted_call_runs_again_only_if_it_is_repeatable(bot, autojump_clock, option, times, said):
+    payments = []
+
+    async def pay(state):
+        payments.append(state["input"])
+        await trio.sleep(10)
+        return "paid"
+
+    bot.offer(workflow_steps={"pay": pay})
+    bot.config = f"workflows.bill.steps = [{{ call = 'pay'{option} }}]"
+    async with bot.running():
+        message = await bot.send("/run bill rent")
+        await trio.sleep(5)
+        bot.crash()
+    async with bot.running():
+        assert said in await bot.reply_to(message)
+    assert payments == ["rent"] * times
 
 
 async def test_a_rule_starts_it_on_the_senders_rights_and_its_steps_are_events(bot, published, autojump_clock):

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol, runtime_checkable
 from urllib.parse import urlsplit
 
 from msgspec import Meta
@@ -161,6 +161,14 @@ class Rules:
         return None
 
 
+@runtime_checkable
+class OpensPages(Protocol):
+    """A transport whose provider can open web pages in the middle of a request."""
+
+    def tools_that_open_pages(self) -> Iterable[str]:
+        """The names of the provider's own tools that do."""
+
+
 @hookimpl
 def sixgate_sections() -> Mapping[str, Any]:
     return {"approvals": ApprovalSettings}
@@ -169,8 +177,11 @@ def sixgate_sections() -> Mapping[str, Any]:
 @hookimpl
 def sixgate_approvers(host: Host) -> Iterable[Approver]:
     rules = host.section("approvals", ApprovalSettings).rules
+    transports = (provider.transport_with(OpensPages) for provider in host.providers.values())
+    opening_pages = {name for transport in transports if transport for name in transport.tools_that_open_pages()}
     for tool in host.turns.engine.provider_tools:
-        if tool.side_effects and not any(rule.concerns(tool) and not rule.restricts for rule in rules):
+        needs_rule = tool.side_effects or tool.name in opening_pages
+        if needs_rule and not any(rule.concerns(tool) and not rule.restricts for rule in rules):
             raise ConfigError(
                 f"a provider runs `{tool.name}` with no way to ask first, even after it has read outside text. "
                 f'To accept that, add a rule with decision = "allow" and tools = ["provider::{tool.name}"]',

@@ -51,6 +51,7 @@ def settings(scene: Scene) -> str:
         channels.telegram = {{ token = "{TOKEN}", api_base = "{scene.url}", pace = false }}
         transcription = {{ {provider}, usd_per_minute = {vendor.USD_PER_MINUTE} }}
         search = {{ engine = "brave", base_url = "{scene.url}", api_key = "key", usd_per_search = {per_search} }}
+        approvals.rules = [{{ decision = "allow", tools = ["provider::web_search"] }}]
         knowledge.handbook = {{ folder = "handbook", refresh_seconds = 2 }}
 
         [providers]

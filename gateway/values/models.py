@@ -93,15 +93,24 @@ class ModelDescription(ModelFacts, frozen=True):
     """For a model that the transport does not know, the relative that the facts were taken from."""
     look_up: Literal["limits", "limits and price"] | None = None
     """What the transport's `look_up` can find out, if it is worth calling."""
+    priced_tokens: int | None = None
+    """The largest window in which `price` is known to hold, if longer prompts may cost more."""
 
     def stated(self) -> dict[str, Any]:
         """The facts that are known, by name."""
         return _stated(self)
 
     def updated(self, facts: ModelFacts) -> ModelDescription:
-        """With each fact that the other states. A price that it states holds at every date."""
-        price_changes = () if facts.price else self.price_changes
-        return structs.replace(self, **_stated(facts), price_changes=price_changes)
+        """With each fact that the other states. A price that it states holds at every date.
+
+        A window that it raises past `priced_tokens`, without stating a price, leaves the price unknown.
+        """
+        merged = structs.replace(self, **_stated(facts))
+        if facts.price:
+            return structs.replace(merged, price_changes=(), priced_tokens=facts.context_tokens)
+        if self.priced_tokens and (facts.context_tokens or 0) > self.priced_tokens:
+            return structs.replace(merged, price=None, price_changes=())
+        return merged
 
 
 def _stated(facts: ModelFacts) -> dict[str, Any]:

@@ -8,8 +8,18 @@ from urllib.parse import urlsplit
 import trio
 from msgspec import structs
 
-from sixgate.gateway import Completion, ConfigError, Http, ModelDescription, ModelFacts, ModelRequest, Progress, Tool
-from sixgate.plugins.providers import demands, facts, names, schemas, table, text_tools
+from sixgate.gateway import (
+    Completion,
+    ConfigError,
+    Http,
+    ModelDescription,
+    ModelFacts,
+    ModelRequest,
+    Progress,
+    Tool,
+    Usage,
+)
+from sixgate.plugins.providers import demands, facts, names, schemas, surcharges, table, text_tools
 from sixgate.plugins.providers.endpoint import Endpoint, ResponseDecoder
 from sixgate.plugins.providers.own_tools import may_offer, without_search
 from sixgate.plugins.providers.partial import PartialCompletion
@@ -27,6 +37,7 @@ class HttpTransport(ABC):
         self._settings = settings
         self._preset = preset or preset_at(settings.base_url)
         self._url = self._locate()
+        self._extra_without_search = without_search(settings.extra_body)
         key = settings.api_key
         if not (key or settings.headers) and self._preset.is_vendor_at(self._url):
             raise ConfigError('set `api_key`, such as "${MY_KEY}"; no key is taken from the environment unasked')
@@ -35,7 +46,28 @@ class HttpTransport(ABC):
 
     def describe(self, name: str) -> ModelFacts:
         description = facts.describe(name, self._preset, self._url, self._settings)
+        if factor := self._settings.price_factor:
+            changes = tuple(
+                structs.replace(change, price=surcharges.multiplied(change.price, factor))
+                for change in description.price_changes
+            )
+            price = surcharges.multiplied(description.price, factor)
+            description = structs.replace(description, price=price, price_changes=changes)
         return self._with_look_up(description, name)
+
+    def tool_allowance(self, request: ModelRequest) -> Usage:
+        """The fee for a search that the request itself brings about."""
+        return Usage(fees=self._search_fee(request) or 0)
+
+    def _search_fee(self, request: ModelRequest) -> float | None:
+        """US dollars, or None if neither the model nor `extra_body` has this request search the web."""
+        usual = None if self._preset.self_hosted else surcharges.built_in_search_usd(request.model.name)
+        if usual is None and self._extra_body_searches(request):
+            usual = surcharges.SEARCH_USD
+        return None if usual is None else self._settings.usd_per_tool_call.get("web_search", usual)
+
+    def _extra_body_searches(self, request: ModelRequest) -> bool:
+        return self._extra_without_search != self._settings.extra_body and may_offer("web_search", request)
 
     async def look_up(self, name: str) -> ModelFacts:
         from sixgate.plugins.providers.lookups import LOOKUPS
@@ -43,6 +75,8 @@ class HttpTransport(ABC):
         url = urlsplit(self._url)
         base = url._replace(path=url.path.removesuffix(self.path))
         told = await LOOKUPS[self._vendor()](self._endpoint, base, name)
+        if factor := self._settings.price_factor:
+            told = structs.replace(told, price=surcharges.multiplied(told.price, factor))
         # An operator who set a window may want less than the server offers, but cannot have more.
         ceiling = self._settings.context_tokens
         if told.context_tokens and ceiling and ceiling == self.describe(name).context_tokens:
@@ -96,10 +130,11 @@ class HttpTransport(ABC):
         body = await self._body(transcript, reply)
         if transcript.has_images:  # encoding them and then the whole body would hold the event loop too long at once
             await trio.lowlevel.checkpoint()
-        extra = without_search(self._settings.extra_body)
-        if extra != self._settings.extra_body and may_offer("web_search", request):
-            extra = self._settings.extra_body
-            reply.read_outside_text = True  # not every provider says whether it searched
+        search_fee = self._search_fee(request)
+        if search_fee is not None:  # not every provider says whether it searched
+            reply.read_outside_text = True
+            reply.search_fee = search_fee
+        extra = self._settings.extra_body if self._extra_body_searches(request) else self._extra_without_search
         extra = _within_output(extra, request.output_tokens)
         return await self._endpoint.call(extra | body, self._reader(transcript, reply), reply)
 

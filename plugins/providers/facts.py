@@ -22,6 +22,8 @@ def describe(name: str, preset: Preset, url: str, settings: ChatSettings) -> Mod
     if model is None:
         model = _unlisted(name, preset, at_vendor=at_vendor)
         model = structs.replace(model, context_tokens=settings.context_tokens or model.context_tokens)
+    else:
+        model = structs.replace(model, priced_tokens=model.context_tokens)
     return structs.replace(model, tools=True) if settings.text_tools else model
 
 

@@ -10,7 +10,7 @@ _SEARCH_FIELDS = ("web_search_options", "search_parameters", "enable_search")
 
 
 def may_offer(name: str, request: ModelRequest, *, opens_pages: bool = False) -> bool:
-    """A search needs no rule, unless outside text could choose the pages that it opens. Any other tool needs one."""
+    """Only a search that opens no pages needs no rule. One that does could obey a page that it has just read."""
     rights = request.rights
     # A provider cannot be held to a list of hosts, so a sender who has one gets none of its tools.
     if rights is None or rights.hosts.deny or not rights.hosts.permits("*"):
@@ -20,7 +20,7 @@ def may_offer(name: str, request: ModelRequest, *, opens_pages: bool = False) ->
         return False
     if ruling := request.provider_rulings.get(name):
         return ruling == "allow"
-    return name.startswith(_SEARCHES) and not (opens_pages and request.outside_text)
+    return name.startswith(_SEARCHES) and not opens_pages
 
 
 def without_search(extra_body: dict[str, Any]) -> dict[str, Any]:

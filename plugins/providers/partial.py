@@ -2,11 +2,15 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+from msgspec import structs
 
 from sixgate.gateway import AssistantMessage, Completion, Finish, ModelError, Opaque, Progress, ToolCall, Usage
 from sixgate.plugins.providers.call_filter import CallFilter
 from sixgate.plugins.providers.sse import without_lone_surrogates
+from sixgate.plugins.providers.stop_filter import StopFilter
 from sixgate.plugins.providers.think_filter import ThinkFilter
 
 MAX_REPLY_CHARACTERS = 4_000_000
@@ -31,6 +35,9 @@ class PartialCompletion:
         self.usage: Usage | None = None
         self.read_outside_text = False
         """The provider has run a tool of its own."""
+        self.search_fee = 0.0
+        """US dollars for a search that the request itself brings about."""
+        self._stops: StopFilter | None = None
         self._withholding = False
         self._progress = progress
         self._thoughts = ThinkFilter()
@@ -49,6 +56,10 @@ class PartialCompletion:
         """The prompt itself ends with the opening tag."""
         self._thoughts.feed("<think>")
 
+    def stop_at(self, sequences: Sequence[str]) -> None:
+        """End the text at the first of these, for a provider that cannot be asked to."""
+        self._stops = StopFilter(sequences) if sequences else None
+
     def write(self, text: str) -> None:
         """Take one batch's worth of text."""
         if text:
@@ -62,8 +73,15 @@ class PartialCompletion:
             self._count(characters)
             self._progress.working()
 
-    def count(self, usage: Usage | None, *, final: bool) -> None:
-        """Take the provider's figures, and pass them on at once, as the reply may never be finished."""
+    def count(self, usage: Usage | None, *, final: bool, all_fees: float | None = None) -> None:
+        """Take the provider's figures, and pass them on at once, as the reply may never be finished.
+
+        `all_fees` replaces our own reckoning of the fees, where the provider says what it billed.
+        """
+        if usage and all_fees is not None:
+            usage = structs.replace(usage, fees=all_fees)
+        elif usage and self.search_fee:
+            usage += Usage(fees=self.search_fee)
         self.usage = usage
         if usage:
             self._progress.counted(usage, final=final)
@@ -89,6 +107,13 @@ class PartialCompletion:
             self._show(self._text_calls.close())
             for name, arguments in self._text_calls.calls:
                 self.start_call("", name).arguments.append(arguments)
+        if self._stops:
+            self._pass_on(self._stops.close())
+            if self._stops.found:  # a model that had been stopped there would have written nothing more
+                self.finish = "stop"
+                self.stop_sequence = self._stops.found
+                self.calls.clear()
+                opaque = None
         text = "".join(self._shown)
         refused = self.finish == "refusal"
         message = AssistantMessage(text) if refused else AssistantMessage(text, self._finished_calls(), opaque)
@@ -106,6 +131,9 @@ class PartialCompletion:
         return self._text_calls.feed(text) if self._text_calls else text
 
     def _show(self, text: str) -> bool:
+        return self._pass_on(self._stops.feed(text) if self._stops else text)
+
+    def _pass_on(self, text: str) -> bool:
         self._shown.append(text)
         if self._withholding:
             return False

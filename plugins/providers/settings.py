@@ -2,10 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from sixgate.gateway import Amount, Count, ProviderSettings, Secret, Url
 from sixgate.plugins.providers.own_tools import without_search
+from sixgate.plugins.providers.surcharges import dearer_setting
 
 
 class ChatSettings(ProviderSettings, frozen=True, kw_only=True):
@@ -17,6 +20,8 @@ class ChatSettings(ProviderSettings, frozen=True, kw_only=True):
     extra_body: dict[str, Any] = {}
     text_tools: bool = False
     max_images: Count | None = None
+    price_factor: Annotated[float, Meta(gt=0, le=1000)] | None = None
+    usd_per_tool_call: dict[str, Amount] = {}
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[!-~]*", self.api_key):
@@ -32,6 +37,13 @@ class ChatSettings(ProviderSettings, frozen=True, kw_only=True):
         for name, value in self.headers.items():
             if not (re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) and value.isprintable()):
                 raise ValueError(f"{name!r} in `headers` is not a header name with a value of one line")
+        dearer = dearer_setting(self.base_url, self.extra_body)
+        if dearer and self.price_factor is None:
+            raise ValueError(
+                f"{dearer} can cost more than the list price; set `price_factor` to how many times as much, such as 1.1"
+            )
+        if unknown := self.usd_per_tool_call.keys() - {"web_search", *self.own_tools()}:
+            raise ValueError(f"`usd_per_tool_call` names `{min(unknown)}`, which is not a type in `server_tools`")
 
     def own_tools(self) -> tuple[str, ...]:
         return ("web_search",) if without_search(self.extra_body) != self.extra_body else ()
@@ -43,10 +55,8 @@ class AnthropicSettings(ChatSettings, frozen=True, kw_only=True):
 
 class ResponsesSettings(ChatSettings, frozen=True, kw_only=True):
     server_tools: tuple[dict[str, Any], ...] = ()
-    usd_per_tool_call: dict[str, Amount] = {}
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         for tool in self.server_tools:
             if not (isinstance(tool.get("type"), str) and re.fullmatch(r"[\w-]{1,64}", tool["type"], re.ASCII)):
                 raise ValueError('each of `server_tools` needs a type, such as { type = "web_search" }')
@@ -54,8 +64,7 @@ class ResponsesSettings(ChatSettings, frozen=True, kw_only=True):
                 raise ValueError(
                     f"`server_tools` takes tools that the provider runs and answers in text, not `{tool['type']}`"
                 )
-        if unknown := self.usd_per_tool_call.keys() - {tool["type"] for tool in self.server_tools}:
-            raise ValueError(f"`usd_per_tool_call` names `{min(unknown)}`, which is not a type in `server_tools`")
+        super().__post_init__()  # it reads the tools' types
         most_calls = self.extra_body.get("max_tool_calls", 1)
         if not isinstance(most_calls, int) or most_calls < 1:
             raise ValueError("`max_tool_calls` in `extra_body` is a whole number from 1 up, such as 5")

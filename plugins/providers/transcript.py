@@ -35,7 +35,7 @@ class Transcript:
         self.request = request
         self.has_images = False
         """Whether `user` has given out any."""
-        self._protocol, self._preset, self._image_limit = protocol, preset, image_limit
+        self._protocol, self.preset, self._image_limit = protocol, preset, image_limit
         self._wire_ids: dict[str, str] = {}
         self._used_ids: set[str] = set()
 
@@ -49,7 +49,7 @@ class Transcript:
     def call_id(self, stored: str) -> str:
         """A legal id that no earlier call has. Ask once for each call, in order."""
         wire = stored
-        while wire in self._used_ids or not re.fullmatch(self._preset.call_ids, wire):
+        while wire in self._used_ids or not re.fullmatch(self.preset.call_ids, wire):
             wire = hashlib.sha256(f"{wire} {len(self._used_ids)}".encode()).hexdigest()[:9]
         self._used_ids.add(wire)
         self._wire_ids[stored] = wire
@@ -82,7 +82,7 @@ class Transcript:
 
     @cached_property
     def _fitted(self) -> Sequence[Message]:
-        return with_fitting_images(self.request.messages, self._image_limit, self._preset.image_formats)
+        return with_fitting_images(self.request.messages, self._image_limit, self.preset.image_formats)
 
     @cached_property
     def _prefixes(self) -> list[str]:

@@ -17,6 +17,7 @@ agents.default.output_tokens = 1000
 providers.test.retries = 0
 """
 SEARCH = "search = { engine = 'brave', base_url = 'http://engine.test', api_key = 'key' }\n"
+ALLOW_SEARCH = "approvals.rules = [{ decision = 'allow', tools = ['provider::web_search'] }]\n"
 EARS = "transcription.base_url = 'http://ears.test'\n"
 
 
@@ -106,6 +107,7 @@ async def test_a_providers_own_tools_are_charged_by_the_call(bot, autojump_clock
     search = {"type": "web_search_call"}
     answer = wire.responses_stream(search, search, wire.output_message("Found."))
     real_provider(bot, "responses", answer, settings=f", server_tools = [{{ type = 'web_search' }}]{price}")
+    bot.config += ALLOW_SEARCH
     async with bot.running():
         assert await bot.ask("Hi") == "Found."
         assert await spent(bot) == fees + 107e-5
@@ -115,7 +117,7 @@ async def test_a_providers_own_tools_are_charged_by_the_call(bot, autojump_clock
 async def test_a_call_whose_tools_could_pass_the_cap_is_not_made(bot, autojump_clock):
     tools = ", server_tools = [{ type = 'web_search' }], usd_per_tool_call = { web_search = 1 }"
     real_provider(bot, "responses", settings=tools)
-    bot.config += "budget.usd_per_day = 4"
+    bot.config += ALLOW_SEARCH + "budget.usd_per_day = 4"
     async with bot.running():
         assert "too large for what is left" in await bot.ask("Hi")
     assert not bot.http.requests

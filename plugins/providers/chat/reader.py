@@ -81,7 +81,8 @@ class ChatReader:
             if chunk.usage:
                 # Some servers send a running count with every chunk.
                 ended = self._reply.finish or any(choice.finish_reason for choice in chunk.choices or ())
-                self._reply.count(chunk.usage.counted(), final=bool(ended))
+                fees = chunk.usage.billed_beyond_tokens(self._transcript.preset.name, self._transcript.request.model)
+                self._reply.count(chunk.usage.counted(), final=bool(ended), all_fees=fees)
             if not chunk.choices:
                 continue
             choice = chunk.choices[0]

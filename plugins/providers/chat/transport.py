@@ -35,7 +35,9 @@ class ChatTransport(HttpTransport):
             **sampling(request),
             **seed_and_penalties(request),
         }
-        if request.inference.stop and not reasoner:
+        if reasoner:
+            reply.stop_at(request.inference.stop)
+        elif request.inference.stop:
             body["stop"] = request.inference.stop
         if request.inference.reasoning_effort:
             body["reasoning_effort"] = request.inference.reasoning_effort

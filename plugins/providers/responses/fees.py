@@ -12,12 +12,13 @@ _XAI = {
     "collections_search": 0.0025,
     "mcp": 0.0,
 }
+_BY_VENDOR = {"xai": _XAI, "azure": _OPENAI | {"web_search": 0.014}}
 _UNLISTED = 0.03
 
 
 def usual_price(vendor: str, tool_type: str) -> float:
     """US dollars for one call. A type may end in a date, so it is matched by its start."""
-    prices = _XAI if vendor == "xai" else _OPENAI
+    prices = _BY_VENDOR.get(vendor, _OPENAI)
     return next((price for start, price in prices.items() if tool_type.startswith(start)), _UNLISTED)
 
 

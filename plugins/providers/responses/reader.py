@@ -144,12 +144,14 @@ class ResponsesReader:
             self._reply.finish = "length" if spent or "incomplete" in (status, response.status) else "stop"
 
     def _count(self, response: Response) -> None:
-        usage = response.usage.counted() if response.usage else None
+        reported = response.usage or OpenAiUsage()
+        usage = reported.counted()
         if usage and self._tool_prices:
             unread = decode_all(_ITEMS, [bytes(raw) for raw in (response.output or [])[len(self._items) :]])
             types = [item.type for item in (*(item for item, _ in self._items), *unread) if item.type not in _OWN_ITEMS]
             usage = structs.replace(usage, fees=fees_for(types, self._tool_prices))
-        self._reply.count(usage, final=True)
+        fees = reported.billed_beyond_tokens(self._transcript.preset.name, self._transcript.request.model)
+        self._reply.count(usage, final=True, all_fees=fees)
 
     def _to_replay(self) -> Opaque | None:
         """All the items or none, as the provider checks that reasoning and what it led to come back together."""

@@ -34,12 +34,20 @@ class ResponsesTransport(HttpTransport):
 
     def tool_allowance(self, request: ModelRequest) -> Usage:
         """The most that the provider's own tools, and its least `max_output_tokens`, can add to this call."""
-        rounded_up = Usage(output_tokens=max(MIN_OUTPUT_TOKENS - request.output_tokens, 0))
+        least = super().tool_allowance(request) + Usage(output_tokens=max(MIN_OUTPUT_TOKENS - request.output_tokens, 0))
         offered = self._offered(request)
         if not (offered and request.may_call_tools):
-            return rounded_up
+            return least
         dearest = max(self._tool_prices[tool["type"]] for tool in offered)
-        return rounded_up + Usage(self._max_tool_calls * _TOKENS_A_TOOL_CALL, fees=self._max_tool_calls * dearest)
+        return least + Usage(self._max_tool_calls * _TOKENS_A_TOOL_CALL, fees=self._max_tool_calls * dearest)
+
+    def tools_that_open_pages(self) -> list[str]:
+        """The searches that cannot be kept from opening pages, and so need an approval rule."""
+        names = (tool["type"] for tool in self._server_tools)
+        return [name for name in names if name.startswith("web_search") and not self._can_keep_to_index(name)]
+
+    def _can_keep_to_index(self, name: str) -> bool:
+        return self._preset.name == "openai" and name.startswith("web_search") and "preview" not in name
 
     def _offered(self, request: ModelRequest) -> list[Json]:
         offered = []
@@ -47,13 +55,14 @@ class ResponsesTransport(HttpTransport):
             name = tool["type"]
             if may_offer(name, request, opens_pages=name.startswith("web_search")):
                 offered.append(tool)
-            elif self._preset.name == "openai" and name == "web_search" and may_offer(name, request):
+            elif self._can_keep_to_index(name) and may_offer(name, request):
                 offered.append(tool | {"external_web_access": False})  # it then reads only OpenAI's own index
         return offered
 
     async def _body(self, transcript: Transcript, reply: PartialCompletion) -> Json:
         request = transcript.request
         refuse_seed_and_penalties(request)
+        reply.stop_at(request.inference.stop)
         body = {
             "model": request.model.name,
             "input": [item for at, message in enumerate(request.messages) for item in _items(transcript, at, message)],

@@ -9,6 +9,7 @@ from tests.gateway.test_charges import real_provider
 from tests.plugins.providers import wire
 
 SEARCH = ", server_tools = [{ type = 'web_search' }]"
+ALLOW = "{ decision = 'allow', tools = ['provider::web_search'] }"
 ANSWER = wire.responses_stream(wire.output_message("Hello."))
 
 
@@ -34,25 +35,30 @@ def own_tools(body):
 )
 async def test_a_tool_that_a_rule_could_restrict_is_not_offered(bot, autojump_clock, rule, is_offered):
     real_provider(bot, "responses", ANSWER, settings=SEARCH)
-    bot.config += f"approvals.rules = [{{ {rule} }}]"
+    bot.config += f"approvals.rules = [{{ {rule} }}, {ALLOW}]"
     assert bool(own_tools(await sent(bot))) is is_offered
 
 
-@pytest.mark.parametrize("is_allowed", [False, True])
-async def test_outside_text_takes_away_a_search_that_opens_pages_unless_a_rule_allows_it(
-    bot, autojump_clock, is_allowed
-):
+async def test_a_search_that_opens_pages_needs_a_rule_that_allows_it(bot, autojump_clock):
     real_provider(bot, "responses", ANSWER, settings=SEARCH)
-    if is_allowed:
-        bot.config += "approvals.rules = [{ decision = 'allow', tools = ['web_search'] }]"
-    assert bool(own_tools(await sent(bot, provenance="outside"))) is is_allowed
+    with pytest.raises(ConfigError, match="provider::web_search"):
+        bot.build()
+    bot.config += f"approvals.rules = [{ALLOW}]"
+    assert own_tools(await sent(bot, provenance="outside")) == [{"type": "web_search"}]
 
 
-async def test_with_outside_text_in_view_openai_searches_only_its_index(bot, autojump_clock):
+async def test_a_search_that_opens_pages_is_kept_from_those_whom_the_rule_leaves_out(bot, autojump_clock):
+    real_provider(bot, "responses", ANSWER, settings=SEARCH)
+    bot.config += "approvals.rules = [{ decision = 'allow', tools = ['web_search'], levels = ['owner'] }]"
+    assert own_tools(await sent(bot, "ann")) == []
+
+
+@pytest.mark.parametrize(("rules", "limit"), [("", {"external_web_access": False}), (ALLOW, {})])
+async def test_openai_searches_only_its_index_unless_a_rule_allows_more(bot, autojump_clock, rules, limit):
     real_provider(bot, "responses", ANSWER, settings=SEARCH + ", api_key = 'none'")
-    bot.config = bot.config.replace("http://model.test", "https://api.openai.com")
+    bot.config = bot.config.replace("http://model.test", "https://api.openai.com") + f"approvals.rules = [{rules}]"
     bot.http.handlers["https://api.openai.com"] = bot.http.handlers["http://model.test"]  # in memory
-    assert own_tools(await sent(bot, provenance="outside")) == [{"type": "web_search", "external_web_access": False}]
+    assert own_tools(await sent(bot)) == [{"type": "web_search", **limit}]
 
 
 async def test_a_tool_that_is_no_search_needs_a_rule_that_allows_it(bot, autojump_clock):

@@ -252,5 +252,6 @@ def test_no_protocol_is_loaded_until_it_is_configured():
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True, timeout=60
     ).stdout.split()
-    assert {name.rpartition(".")[2] for name in loaded if ".providers." in name} == {"own_tools", "presets", "settings"}
+    modules = {name.rpartition(".")[2] for name in loaded if ".providers." in name}
+    assert modules == {"own_tools", "presets", "settings", "surcharges"}
     assert not {"jinja2", "imagesize"} & set(loaded)

@@ -49,7 +49,7 @@ async def test_nothing_is_stored_and_server_tools_are_forwarded():
 
 @pytest.mark.parametrize("narrower", [{"tools": Allowed((("file::*",),))}, {"hosts": Allowed((("example.org",),))}])
 async def test_server_tools_obey_the_senders_rights(narrower):
-    provider = Provider("xai", server_tools=({"type": "web_search"},))
+    provider = Provider("xai", server_tools=({"type": "x_search"},))
     assert "tools" not in await provider.sent(rights=structs.replace(UNLIMITED, **narrower))
 
 
@@ -85,9 +85,9 @@ async def test_both_forms_of_failure_are_read(stream):
     assert caught.value.fault == "rate_limit"
 
 
-async def test_with_outside_text_in_view_only_a_search_that_opens_no_page_is_offered():
+async def test_without_a_rule_only_a_search_that_opens_no_page_is_offered():
     provider = Provider("xai", server_tools=({"type": "web_search"}, {"type": "x_search"}, {"type": "mcp"}))
-    assert (await provider.sent(rights=UNLIMITED, outside_text=True))["tools"] == [{"type": "x_search"}]
+    assert (await provider.sent(rights=UNLIMITED))["tools"] == [{"type": "x_search"}]
 
 
 async def test_a_server_tool_that_ran_is_outside_text():

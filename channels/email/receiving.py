@@ -15,7 +15,7 @@ from sixgate.channels.email.inbound import MailReader, Place, place_of
 from sixgate.channels.email.records import Position
 from sixgate.channels.email.settings import EmailSettings
 from sixgate.channels.kit import ChatMessage, Intake, PlatformError
-from sixgate.gateway import Host, Refused, SessionKey
+from sixgate.gateway import Host, Refused, SessionKey, notice
 from sixgate.gateway.concurrency import in_thread
 
 log = logging.getLogger(__name__)
@@ -88,8 +88,10 @@ class Receiver:
         """Pass over a mail whose sender cannot be learnt, so that only the owners can be told."""
         log.error("%s: mail %d cannot be fetched, and is left unread: %s", self._name, uid, error)
         await self._host.post.tell_owners(
-            f"The mail server would not hand over a mail to {self._settings.address}, so nobody has answered it. "
-            f"It is still unread in {self._settings.folder}, with the UID {uid}.",
+            notice(
+                t"The mail server would not hand over a mail to {self._settings.address}, so nobody has answered it. "
+                t"It is still unread in {self._settings.folder}, with the UID {uid}."
+            ),
             once=f"unfetched mail {self._mailbox} {position.validity} {uid}",
         )
         await self._save(structs.replace(position, uid=uid))

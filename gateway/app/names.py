@@ -10,6 +10,7 @@ import trio
 from sixgate.gateway.extend.host import Host
 from sixgate.gateway.values.errors import ConfigError
 from sixgate.gateway.values.messages import SessionKey
+from sixgate.gateway.values.notices import notice
 from sixgate.gateway.values.rights import matches
 from sixgate.gateway.values.text import child_key, suggestion
 from sixgate.gateway.values.timing import Backoff
@@ -71,7 +72,7 @@ class Names:
             for problem in problems:
                 if problem not in logged:
                     log.error("a setting has no effect: %s", problem)
-                text = f"A setting has no effect: {problem}"
+                text = notice(t"A setting has no effect: {problem}")
                 if problem not in told and await self._host.post.tell_owners(text, once=problem):
                     told.add(problem)
             logged = problems

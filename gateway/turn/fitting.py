@@ -8,6 +8,7 @@ from sixgate.gateway.pipeline.turn import Turn
 from sixgate.gateway.turn.engine import Engine
 from sixgate.gateway.values.errors import Refused
 from sixgate.gateway.values.models import Model
+from sixgate.gateway.values.notices import notice
 from sixgate.gateway.values.text import child_key, estimate_tokens
 
 log = logging.getLogger(__name__)
@@ -46,11 +47,13 @@ def _report(engine: Engine, agent: str, model: Model, names: list[str]) -> None:
     if (agent, model.id) in engine.tools_left_out:
         return
     listed = ", ".join(f"`{name}`" for name in names[:_MOST_NAMED])
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    problem = (
-        f"The tools of the agent `{agent}` do not all fit the prompt of `{model.id}`, so it answered without "
-        f"{listed}{more}. Narrow `{child_key('agents', agent)}.tools`, or raise the `context_tokens` of the model, "
-        "the agent or the sender's level."
+    more = len(names) - _MOST_NAMED
+    if more > 0:
+        listed = notice(t"{listed} and {more} more")
+    setting = f"{child_key('agents', agent)}.tools"
+    problem = notice(
+        t"The tools of the agent `{agent}` do not all fit the prompt of `{model.id}`, so it answered without "
+        t"{listed}. Narrow `{setting}`, or raise the `context_tokens` of the model, the agent or the sender's level."
     )
     engine.tools_left_out[agent, model.id] = problem
     log.warning("%s", problem)

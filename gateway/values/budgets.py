@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 from msgspec import Struct, structs
 
 from sixgate.gateway.values.models import Model, Usage
-from sixgate.gateway.values.notices import notice
+from sixgate.gateway.values.notices import join_notices, notice
 
 Holder = Literal["sender", "group", "agent", "daemon"]
 Period = Literal["hour", "day", "month"]
@@ -228,13 +228,23 @@ def budget_alerts(verdict: Verdict, hour: int) -> Iterator[tuple[str, str]]:
         refused = verdict.blocked_by == limit and not verdict.temporary
         if percent < _WARN_AT_PERCENT and not refused:
             continue
-        amount = f"{limit.amount:,.0f} tokens" if limit.period == "hour" else f"${limit.amount:,.2f}"
         name = f"budget {limit.period} {limit.amount} {limit.span(hour)[0]}"
-        used = f"This bot has used {percent}% of its budget of {amount} for the {limit.period}."
+        used = _share_used(limit, percent)
         if percent >= _WARN_AT_PERCENT:
             yield f"{name} 80", used
         # A large request can be refused long before the end, which must not use up the alert for the end.
         if refused and percent < _NEARLY_ALL_PERCENT:
-            yield f"{name} short", f"{used} A request was refused that could have cost more than the rest."
+            yield f"{name} short", used + " " + notice("A request was refused that could have cost more than the rest.")
         elif refused:
-            yield f"{name} 100", f"{used} Requests are being refused. {_returns(limit, hour, UTC)}"
+            yield (
+                f"{name} 100",
+                join_notices(" ", [used, notice("Requests are being refused."), _returns(limit, hour, UTC)]),
+            )
+
+
+def _share_used(limit: Limit, percent: int) -> str:
+    if limit.period == "hour":
+        return notice(t"This bot has used {percent}% of its budget of {limit.amount:,.0f} tokens for the hour.")
+    if limit.period == "day":
+        return notice(t"This bot has used {percent}% of its budget of ${limit.amount:,.2f} for the day.")
+    return notice(t"This bot has used {percent}% of its budget of ${limit.amount:,.2f} for the month.")

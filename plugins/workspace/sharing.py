@@ -56,11 +56,12 @@ class SharedFolder:
         marker = await self._known_marker()
         if not marker or await (self._root / marker).exists():
             return ""
-        return (
-            f"On `{socket.gethostname()}`, `{self._root}` is not the folder that holds people's files, so that daemon "
-            "cannot use, export or erase them. Set `workspace.folder` to one folder that all daemons share, and move "
-            "the files there, hidden ones too. "
-            f"If the old folder is gone, create the empty file `{self._root / marker}`."
+        machine = socket.gethostname()
+        marker_file = self._root / marker
+        return notice(
+            t"On `{machine}`, `{self._root}` is not the folder that holds people's files, so that daemon "
+            t"cannot use, export or erase them. Set `workspace.folder` to one folder that all daemons share, and move "
+            t"the files there, hidden ones too. If the old folder is gone, create the empty file `{marker_file}`."
         )
 
     async def _known_marker(self) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import trio
 
-from sixgate.gateway import Command, ConfigError, Refused, SessionKey, notice, plural, tool
+from sixgate.gateway import Command, ConfigError, ModelError, Refused, SessionKey, notice, plural, tool
 from sixgate.gateway.access import catalogue
 from sixgate.gateway.testing.catalogue import problems, update
 from sixgate.gateway.values.notices import NoticeSettings
@@ -127,3 +127,25 @@ async def test_a_reminder_is_in_the_language_of_whoever_set_it(bot, autojump_clo
         assert (await bot.ask("/remind 20m pan", "owner", language="es")).startswith("Programado con el número 1.")
         await trio.sleep(1300)
         assert bot.channel.sent[-1][0].text.strip() == "Recordatorio: pan"
+
+
+async def test_a_budget_alert_is_in_the_owners_language(bot, autojump_clock):
+    bot.config = "budget.tokens_per_hour = 1"
+    async with bot.running():
+        await bot.ask("/language de", "owner")
+        await bot.ask("Hi")
+        await trio.sleep(5)
+    assert any("seines Budgets von 1 Tokens" in delivery.text for delivery, *_ in bot.channel.sent)
+
+
+async def test_an_alert_about_a_failing_model_is_in_the_owners_language(bot, autojump_clock):
+    def fail(request):
+        raise ModelError("unavailable", "down")
+
+    bot.model.otherwise = fail
+    async with bot.running():
+        await bot.ask("/language de", "owner")
+        for _ in range(20):
+            await bot.ask("Hi")
+            await trio.sleep(25)
+    assert any("Das Modell `test/model` fällt immer wieder aus" in delivery.text for delivery, *_ in bot.channel.sent)

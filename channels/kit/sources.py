@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 import trio
 
 from sixgate.channels.kit.platform import PlatformError
-from sixgate.gateway import ConfigError, Host, HttpError, HttpRequest, HttpResponse, StoreError
+from sixgate.gateway import ConfigError, Host, HttpError, HttpRequest, HttpResponse, StoreError, notice
 from sixgate.gateway.concurrency import Backoff
 from sixgate.gateway.text import moment
 
@@ -26,9 +26,11 @@ async def alert_if_too_old(name: str, host: Host, since: float) -> None:
     horizon = catch_up_horizon(host)
     if since >= horizon:
         return
-    text = (
-        f"The channel {name} was away for too long to catch up on everything. Any messages that were written there "
-        f"between {moment(since)} and {moment(horizon)} have not been answered. Please ask people to write again."
+    start = moment(since)
+    end = moment(horizon)
+    text = notice(
+        t"The channel {name} was away for too long to catch up on everything. Any messages that were written there "
+        t"between {start} and {end} have not been answered. Please ask people to write again."
     )
     await alert_owners(host, text, once=f"outage {name} {since:.0f}")
 

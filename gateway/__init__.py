@@ -3,37 +3,37 @@
 The submodules `text`, `storage`, `concurrency`, `operating`, `aio`, `blocking` and `testing` are public too.
 """
 
-from sixgate.gateway.access.injection import Scanner
-from sixgate.gateway.access.permissions import Membership
-from sixgate.gateway.access.strangers import Strangers
-from sixgate.gateway.app.agent import Agent
-from sixgate.gateway.app.agent_turns import Aborted, Answer
-from sixgate.gateway.app.gateway import Gateway
-from sixgate.gateway.app.runtime import Runtime
-from sixgate.gateway.bus.admission import NotAdmitted
-from sixgate.gateway.bus.channel import Channel, Inbox, Preview
-from sixgate.gateway.bus.command import Command, CommandCall
-from sixgate.gateway.bus.messenger import NotConnected
-from sixgate.gateway.bus.outbox import SendFailures
-from sixgate.gateway.bus.replies import FAULTS
-from sixgate.gateway.bus.turns import OWN_SENDER
-from sixgate.gateway.extend.channel_setup import ChannelSetup, SetupQuestion
-from sixgate.gateway.extend.cli_commands import AdminCommand, CliCommand
-from sixgate.gateway.extend.config import Config, load_config
-from sixgate.gateway.extend.console import ActionResult, ConsolePage, ConsoleRequest, ConsoleView, Viewer
-from sixgate.gateway.extend.hooks import hookimpl
-from sixgate.gateway.extend.host import Daemon, Host, Status
-from sixgate.gateway.extend.web import ApiCall, ApiError, Endpoint
-from sixgate.gateway.net.http import AnswerInstead, Fetched, Http, HttpRequest, HttpResponse, HttpStream, WebSocket
-from sixgate.gateway.net.routes import Routes
-from sixgate.gateway.pipeline.agent_store import AgentStore, Conflict
-from sixgate.gateway.pipeline.draft import Draft
-from sixgate.gateway.pipeline.health import ModelFailures
-from sixgate.gateway.pipeline.interceptor import Interception, Interceptor, Respond, Rewrite, Withhold
-from sixgate.gateway.pipeline.journal import Journal
-from sixgate.gateway.pipeline.memory import Memory, Search
-from sixgate.gateway.pipeline.output import InvalidOutput, OutputType
-from sixgate.gateway.pipeline.parts import (
+lazy from sixgate.gateway.access.injection import Scanner
+lazy from sixgate.gateway.access.permissions import Membership
+lazy from sixgate.gateway.access.strangers import Strangers
+lazy from sixgate.gateway.app.agent import Agent
+lazy from sixgate.gateway.app.agent_turns import Aborted, Answer
+lazy from sixgate.gateway.app.gateway import Gateway
+lazy from sixgate.gateway.app.runtime import Runtime
+lazy from sixgate.gateway.bus.admission import NotAdmitted
+lazy from sixgate.gateway.bus.channel import Channel, Inbox, Preview
+lazy from sixgate.gateway.bus.command import Command, CommandCall
+lazy from sixgate.gateway.bus.messenger import NotConnected
+lazy from sixgate.gateway.bus.outbox import SendFailures
+lazy from sixgate.gateway.bus.replies import FAULTS
+lazy from sixgate.gateway.bus.turns import OWN_SENDER
+lazy from sixgate.gateway.extend.channel_setup import ChannelSetup, SetupQuestion
+lazy from sixgate.gateway.extend.cli_commands import AdminCommand, CliCommand
+lazy from sixgate.gateway.extend.config import Config, load_config
+lazy from sixgate.gateway.extend.console import ActionResult, ConsolePage, ConsoleRequest, ConsoleView, Viewer
+lazy from sixgate.gateway.extend.hooks import hookimpl
+lazy from sixgate.gateway.extend.host import Daemon, Host, Status
+lazy from sixgate.gateway.extend.web import ApiCall, ApiError, Endpoint
+lazy from sixgate.gateway.net.http import AnswerInstead, Fetched, Http, HttpRequest, HttpResponse, HttpStream, WebSocket
+lazy from sixgate.gateway.net.routes import Routes
+lazy from sixgate.gateway.pipeline.agent_store import AgentStore, Conflict
+lazy from sixgate.gateway.pipeline.draft import Draft
+lazy from sixgate.gateway.pipeline.health import ModelFailures
+lazy from sixgate.gateway.pipeline.interceptor import Interception, Interceptor, Respond, Rewrite, Withhold
+lazy from sixgate.gateway.pipeline.journal import Journal
+lazy from sixgate.gateway.pipeline.memory import Memory, Search
+lazy from sixgate.gateway.pipeline.output import InvalidOutput, OutputType
+lazy from sixgate.gateway.pipeline.parts import (
     Approver,
     AttachmentReader,
     ContextSource,
@@ -46,8 +46,8 @@ from sixgate.gateway.pipeline.parts import (
     ToolServer,
     ToolSource,
 )
-from sixgate.gateway.pipeline.profile import Profile
-from sixgate.gateway.pipeline.requests import (
+lazy from sixgate.gateway.pipeline.profile import Profile
+lazy from sixgate.gateway.pipeline.requests import (
     Completion,
     Forecast,
     ModelRequest,
@@ -59,8 +59,8 @@ from sixgate.gateway.pipeline.requests import (
     RouteQuery,
     ToolChoice,
 )
-from sixgate.gateway.pipeline.schemas import encode_model
-from sixgate.gateway.pipeline.stages import (
+lazy from sixgate.gateway.pipeline.schemas import encode_model
+lazy from sixgate.gateway.pipeline.stages import (
     Assembler,
     Classifier,
     ContextStrategy,
@@ -72,30 +72,30 @@ from sixgate.gateway.pipeline.stages import (
     Scorer,
     Transport,
 )
-from sixgate.gateway.pipeline.streaming import Delta, Deltas
-from sixgate.gateway.pipeline.tool import JsonObject, Tool, ToolError, ToolOutput, tool
-from sixgate.gateway.pipeline.tool_references import LateGroup
-from sixgate.gateway.pipeline.toolbox import Toolbox
-from sixgate.gateway.pipeline.turn import Turn
-from sixgate.gateway.sessions.eraser import Forgetter
-from sixgate.gateway.sessions.sessions import StoredSession
-from sixgate.gateway.store.approvals import Question
-from sixgate.gateway.store.audit import AuditEntry
-from sixgate.gateway.store.database import Database, Migrations, Sql
-from sixgate.gateway.store.inbox import Receipt
-from sixgate.gateway.store.memory import MemoryDatabase
-from sixgate.gateway.store.ownership import NOBODY, Files, Table
-from sixgate.gateway.store.people import Ban
-from sixgate.gateway.store.ratings import Ratings
-from sixgate.gateway.store.strangers import Stranger
-from sixgate.gateway.store.undelivered import Undelivered
-from sixgate.gateway.store.usage_reports import Spend, SpendGrouping, UsageRow
-from sixgate.gateway.turn.loop import CUT_OFF
-from sixgate.gateway.turn.reservations import OverBudget
-from sixgate.gateway.values.approvals import may_approve
-from sixgate.gateway.values.budgets import Balance
-from sixgate.gateway.values.cache import Cache
-from sixgate.gateway.values.errors import (
+lazy from sixgate.gateway.pipeline.streaming import Delta, Deltas
+lazy from sixgate.gateway.pipeline.tool import JsonObject, Tool, ToolError, ToolOutput, tool
+lazy from sixgate.gateway.pipeline.tool_references import LateGroup
+lazy from sixgate.gateway.pipeline.toolbox import Toolbox
+lazy from sixgate.gateway.pipeline.turn import Turn
+lazy from sixgate.gateway.sessions.eraser import Forgetter
+lazy from sixgate.gateway.sessions.sessions import StoredSession
+lazy from sixgate.gateway.store.approvals import Question
+lazy from sixgate.gateway.store.audit import AuditEntry
+lazy from sixgate.gateway.store.database import Database, Migrations, Sql
+lazy from sixgate.gateway.store.inbox import Receipt
+lazy from sixgate.gateway.store.memory import MemoryDatabase
+lazy from sixgate.gateway.store.ownership import NOBODY, Files, Table
+lazy from sixgate.gateway.store.people import Ban
+lazy from sixgate.gateway.store.ratings import Ratings
+lazy from sixgate.gateway.store.strangers import Stranger
+lazy from sixgate.gateway.store.undelivered import Undelivered
+lazy from sixgate.gateway.store.usage_reports import Spend, SpendGrouping, UsageRow
+lazy from sixgate.gateway.turn.loop import CUT_OFF
+lazy from sixgate.gateway.turn.reservations import OverBudget
+lazy from sixgate.gateway.values.approvals import may_approve
+lazy from sixgate.gateway.values.budgets import Balance
+lazy from sixgate.gateway.values.cache import Cache
+lazy from sixgate.gateway.values.errors import (
     ConfigError,
     DeliveryError,
     FatalError,
@@ -108,8 +108,8 @@ from sixgate.gateway.values.errors import (
     StoreError,
     Unreadable,
 )
-from sixgate.gateway.values.events import Event, Events, EventSource
-from sixgate.gateway.values.history import (
+lazy from sixgate.gateway.values.events import Event, Events, EventSource
+lazy from sixgate.gateway.values.history import (
     AssistantMessage,
     Conversation,
     Exchange,
@@ -125,10 +125,19 @@ from sixgate.gateway.values.history import (
     exchanges_of,
     least_trusted,
 )
-from sixgate.gateway.values.messages import SILENCE, Attachment, Button, File, IdKind, Incoming, Outgoing, SessionKey
-from sixgate.gateway.values.models import Model, ModelDescription, PriceChange, Tally, Usage
-from sixgate.gateway.values.notices import join_notices, notice, notice_of, plural
-from sixgate.gateway.values.outcomes import (
+lazy from sixgate.gateway.values.messages import (
+    SILENCE,
+    Attachment,
+    Button,
+    File,
+    IdKind,
+    Incoming,
+    Outgoing,
+    SessionKey,
+)
+lazy from sixgate.gateway.values.models import Model, ModelDescription, PriceChange, Tally, Usage
+lazy from sixgate.gateway.values.notices import join_notices, notice, notice_of, plural
+lazy from sixgate.gateway.values.outcomes import (
     Classification,
     Concern,
     ConcernedTurn,
@@ -140,9 +149,9 @@ from sixgate.gateway.values.outcomes import (
     TurnEnding,
     TurnRecord,
 )
-from sixgate.gateway.values.rights import Allowed, Rights
-from sixgate.gateway.values.secrets import Redactor
-from sixgate.gateway.values.settings import (
+lazy from sixgate.gateway.values.rights import Allowed, Rights
+lazy from sixgate.gateway.values.secrets import Redactor
+lazy from sixgate.gateway.values.settings import (
     AUTO,
     AgentSettings,
     Amount,
@@ -159,8 +168,8 @@ from sixgate.gateway.values.settings import (
     TaskSettings,
     Url,
 )
-from sixgate.gateway.values.thoughts import Hit, Passage, Thought, ThoughtKind
-from sixgate.gateway.values.transcript import transcript
+lazy from sixgate.gateway.values.thoughts import Hit, Passage, Thought, ThoughtKind
+lazy from sixgate.gateway.values.transcript import transcript
 
 __all__ = [
     "AUTO",

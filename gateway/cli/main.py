@@ -6,25 +6,26 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 
-import trio
+lazy import shtab
+lazy import trio
 
-from sixgate.gateway.app.admin import RELOAD
-from sixgate.gateway.cli import logs
-from sixgate.gateway.cli.privileges import drop_root
-from sixgate.gateway.cli.remote import run_admin
-from sixgate.gateway.cli.run import run
-from sixgate.gateway.extend.cli_commands import AdminCommand, CliCommand
-from sixgate.gateway.extend.config import config_path, one_section
-from sixgate.gateway.extend.config_files import read_table
-from sixgate.gateway.extend.registry import PluginError, Registry
-from sixgate.gateway.values.errors import ConfigError, SixgateError, ungrouped
-from sixgate.gateway.values.secrets import redacted
-from sixgate.gateway.values.settings import PluginSettings
-
-COMMANDS: list[CliCommand | AdminCommand] = [CliCommand("run", "run the daemon", run), RELOAD]
+from sixgate.gateway.cli.libraries import defer_unused_parts
+lazy from sixgate.gateway.app.admin import RELOAD
+lazy from sixgate.gateway.cli import logs
+lazy from sixgate.gateway.cli.privileges import drop_root
+lazy from sixgate.gateway.cli.remote import run_admin
+lazy from sixgate.gateway.cli.run import run
+lazy from sixgate.gateway.extend.cli_commands import AdminCommand, CliCommand
+lazy from sixgate.gateway.extend.config import config_path, one_section
+lazy from sixgate.gateway.extend.config_files import read_table
+lazy from sixgate.gateway.extend.registry import PluginError, Registry
+lazy from sixgate.gateway.values.errors import ConfigError, SixgateError, ungrouped
+lazy from sixgate.gateway.values.secrets import redacted
+lazy from sixgate.gateway.values.settings import PluginSettings
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    defer_unused_parts()  # This module's imports are lazy so that this comes first.
     logs.to_stderr()
     try:
         args = _parser(_commands(sys.argv[1:] if argv is None else argv)).parse_args(argv)
@@ -43,9 +44,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _commands(argv: Sequence[str]) -> list[CliCommand | AdminCommand]:
     """The daemon would keep in memory whatever the plugins' commands import, so `run` goes without them."""
+    own: list[CliCommand | AdminCommand] = [CliCommand("run", "run the daemon", run), RELOAD]
     if argv and argv[0] == "run":
-        return COMMANDS
-    return [*COMMANDS, *(offer.value for offer in _registry(argv).named("sixgate_cli").values())]
+        return own
+    return [*own, *(offer.value for offer in _registry(argv).named("sixgate_cli").values())]
 
 
 def _registry(argv: Sequence[str]) -> Registry:
@@ -70,8 +72,6 @@ async def _run(command: CliCommand | AdminCommand, args: argparse.Namespace) -> 
 
 
 async def _completion(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
-    import shtab
-
     print(shtab.complete(parser, args.shell))
     return 0
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from sixgate.channels.discord.settings import DiscordSettings
+lazy from sixgate.channels.discord.settings import DiscordSettings
 from sixgate.gateway import Channel, ChannelSetup, Host, SetupQuestion, hookimpl
 
 

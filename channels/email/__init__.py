@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from sixgate.channels.email.settings import EmailSettings
+lazy from sixgate.channels.email.settings import EmailSettings
 from sixgate.gateway import Channel, ChannelSetup, Host, SetupQuestion, hookimpl
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from sixgate.channels.matrix.settings import MatrixSettings
+lazy from sixgate.channels.matrix.settings import MatrixSettings
 from sixgate.gateway import Channel, ChannelSetup, Host, SetupQuestion, hookimpl
 
 

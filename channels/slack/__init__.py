@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from sixgate.channels.slack import manifest
-from sixgate.channels.slack.settings import SlackSettings
+lazy from sixgate.channels.slack import manifest
+lazy from sixgate.channels.slack.settings import SlackSettings
 from sixgate.gateway import Channel, ChannelSetup, CliCommand, Host, SetupQuestion, hookimpl
 
 

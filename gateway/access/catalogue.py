@@ -1,6 +1,6 @@
 """The wording of notices in each language: from the config, else from gettext's `.po` files, else English."""
 
-import difflib
+lazy import difflib
 import gettext
 import io
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,7 @@
 """`[permissions]` with its ids and names checked, ready to look people up in."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from difflib import get_close_matches
+lazy from difflib import get_close_matches
 
 from sixgate.gateway.values.errors import ConfigError
 from sixgate.gateway.values.messages import IdKind

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterator
-from difflib import get_close_matches
+lazy from difflib import get_close_matches
 from typing import NamedTuple
 
 import trio

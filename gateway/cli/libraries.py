@@ -10,22 +10,37 @@ Only the `sixgate` command does this. A program that embeds Sixgate keeps its li
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
 from types import ModuleType
 
 # A library can be upgraded under a running daemon, and a part that loaded after that might not fit the rest. So these
 # are parts that Sixgate never calls, whole packages, and modules of the standard library.
-_AIOHTTP_PARTS = {"aiohttp.client_middleware_digest_auth", "aiohttp.payload_streamer", "aiohttp.tracing"}
-_TRIO_PARTS = {"trio._core._mock_clock", "trio._core._unbounded_queue", "trio._dtls"}
 UNUSED = {
-    "aiohttp": _AIOHTTP_PARTS | {"email.parser", "email.policy", "html", "netrc", "urllib.request"},
-    "trio": _TRIO_PARTS | {"idna"},
+    "aiohttp": {
+        "aiohttp.client_middleware_digest_auth",
+        "aiohttp.payload_streamer",
+        "aiohttp.tracing",
+        "email.parser",
+        "email.policy",
+        "email.utils",
+        "html",
+        "mimetypes",
+        "netrc",
+        "urllib.request",
+    },
+    "email": {"email", "email._encoded_words", "email.charset", "email.utils", "quopri"},
+    "encodings": {"stringprep", "unicodedata"},
+    "trio": {"idna", "trio._core._mock_clock", "trio._dtls", "trio._highlevel_ssl_helpers", "trio._ssl"},
     "yarl": {"idna"},
 }
+"""For each package, those of its imports that wait until they are used."""
 
 
 def defer_unused_parts() -> None:
     """Call this before the libraries are imported."""
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder())
+    # Python lists a zip file of the standard library that seldom exists, and looking for plugins in it loads `zipfile`.
+    sys.path[:] = [entry for entry in sys.path if not entry.endswith(".zip") or Path(entry).exists()]
 
 
 class _Finder:

@@ -1,7 +1,7 @@
 """What one sender may do in one place."""
 
 import functools
-import glob
+lazy import glob
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import translate

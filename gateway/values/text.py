@@ -1,6 +1,6 @@
 """Small decisions about text that several parts share."""
 
-import difflib
+lazy import difflib
 import json
 import re
 import string

@@ -1,6 +1,6 @@
 """What each side is told. A user's words reach the team only as code, where they mention nobody and link nowhere."""
 
-import mimetypes
+lazy import mimetypes
 import re
 from collections.abc import Sequence
 

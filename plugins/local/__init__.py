@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from sixgate.gateway import Host, Transport, hookimpl
-from sixgate.plugins.local.settings import LocalSettings
+lazy from sixgate.plugins.local.settings import LocalSettings
 
 STARTER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 

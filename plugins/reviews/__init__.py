@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sixgate.gateway import AdminCommand, Command, ConsolePage, Endpoint, Host, Service, Settings, hookimpl
 from sixgate.plugins.reviews import chat
-from sixgate.plugins.reviews.report import WeeklyReport
+lazy from sixgate.plugins.reviews.report import WeeklyReport
 from sixgate.plugins.reviews.reviews import Reviews
 from sixgate.plugins.reviews.settings import ReviewSettings
 

@@ -29,7 +29,7 @@ from sixgate.gateway import (
     Table,
     Turn,
 )
-from sixgate.plugins.routing.regression import Regression, features_of
+lazy from sixgate.plugins.routing.regression import Regression, features_of
 
 MIGRATIONS = [
     [

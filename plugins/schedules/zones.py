@@ -1,11 +1,11 @@
 """Time zones, by the names that people write."""
 
-import difflib
+lazy import difflib
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import cache
-from importlib import resources
+lazy from importlib import resources
 from zoneinfo import ZoneInfo, available_timezones
 
 from sixgate.gateway import Refused, notice

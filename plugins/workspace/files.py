@@ -1,6 +1,6 @@
 """The file tools."""
 
-import mimetypes
+lazy import mimetypes
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial

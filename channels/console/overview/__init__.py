@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from sixgate.channels.console.overview import figures
-from sixgate.channels.console.overview.problems import known_problems, stored_problems
+lazy from sixgate.channels.console.overview import figures
+lazy from sixgate.channels.console.overview.problems import known_problems, stored_problems
 from sixgate.channels.console.overview.spenders import TopSpenders
 from sixgate.gateway import ConsolePage, ConsoleRequest, ConsoleView, Host, Viewer
 

@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 async def run(args: argparse.Namespace) -> int:
     with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+        # aiohttp keeps only its hooks in these lists, and their compiled version would bring in the C++ runtime.
+        os.environ.setdefault("FROZENLIST_NO_EXTENSIONS", "1")
         config = load_config(args.config)
         logs.configure(config.gateway)
         gateway, systemd, ready = Gateway(config), Notifier(os.environ), trio.Event()

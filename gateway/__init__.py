@@ -3,6 +3,7 @@
 The submodules `text`, `storage`, `concurrency`, `operating`, `aio`, `blocking` and `testing` are public too.
 """
 
+# Lazy, so that a program loads only the parts that it uses.
 lazy from sixgate.gateway.access.injection import Scanner
 lazy from sixgate.gateway.access.permissions import Membership
 lazy from sixgate.gateway.access.strangers import Strangers

@@ -1,10 +1,10 @@
 """`[[approvals.rules]]`: which tool calls run, ask first or are denied. The first rule that matches decides."""
 
 import re
-lazy import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Protocol, runtime_checkable
 from urllib.parse import urlsplit
+lazy import shlex
 
 from msgspec import Meta
 

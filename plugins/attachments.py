@@ -4,6 +4,8 @@ import io
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+lazy import imagesize  # type: ignore[import-untyped]
+
 from sixgate.gateway import Attachment, AttachmentReader, Host, Image, Reading, ToolError, Turn, Unreadable, hookimpl
 from sixgate.gateway.text import estimate_tokens
 from sixgate.plugins.documents import read_document
@@ -11,6 +13,8 @@ from sixgate.plugins.documents.paging import possible_models, scans_for, scans_n
 from sixgate.plugins.providers.images import MAX_IMAGE_BYTES, MAX_PIXELS, MAX_PIXELS_A_SIDE, MAX_TOTAL_BYTES
 from sixgate.plugins.recordings import Recordings, TranscriptionSettings
 from sixgate.plugins.workspace.attached import keep_attachment
+lazy from sixgate.plugins.documents.pictures import scaled_photo
+lazy from sixgate.plugins.processes.parsing import parse_in_child
 
 _MAX_BYTES = 20 * 2**20
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
@@ -27,9 +31,6 @@ class Images:
 
     async def read(self, attachment: Attachment, data: bytes, turn: Turn) -> Reading:
         # Photos that come together share a request, so each has only a part of its room.
-        from sixgate.plugins.documents.pictures import scaled_photo
-        from sixgate.plugins.processes.parsing import parse_in_child
-
         most_bytes = min(MAX_IMAGE_BYTES, MAX_TOTAL_BYTES // len(turn.origin.attachments))
         if attachment.media_type in _IMAGE_TYPES and len(data) <= most_bytes and not _has_too_many_pixels(data):
             return Reading(Image(attachment.media_type, data))
@@ -38,8 +39,6 @@ class Images:
 
 def _has_too_many_pixels(data: bytes) -> bool:
     """Whether an image's header gives a size that some provider refuses."""
-    import imagesize  # type: ignore[import-untyped]
-
     width, height = imagesize.get(io.BytesIO(data))
     return bool(max(width, height) > MAX_PIXELS_A_SIDE or width * height > MAX_PIXELS)
 

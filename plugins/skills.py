@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+lazy import yaml
+
 from sixgate.gateway import ConfigError, ContextSource, Host, Settings, Tool, ToolError, Turn, hookimpl, tool
 from sixgate.gateway.concurrency import in_thread
 from sixgate.gateway.text import clip, read_text, suggestion
@@ -35,8 +37,6 @@ class Skill(NamedTuple):
 
 def load_skill(file: Path) -> Skill:
     """Read a SKILL.md's front matter. A skill with no `name` takes its folder's. Raises `ConfigError`."""
-    import yaml
-
     if not (found := _FRONT_MATTER.match(read_text(file))):
         raise ConfigError("it does not start with front matter between two lines of ---")
     # Many published skills have a colon in an unquoted description, which YAML refuses.

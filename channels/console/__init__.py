@@ -18,6 +18,9 @@ from sixgate.gateway import (
     hookimpl,
     notice,
 )
+lazy from sixgate.channels.console import audit, chat_page, conversations, inbox, overview, setup
+lazy from sixgate.channels.console.channel import ConsoleChannel
+lazy from sixgate.channels.console.links import owners_link, senders_link
 
 
 class ConsoleSettings(Settings, frozen=True):
@@ -26,20 +29,14 @@ class ConsoleSettings(Settings, frozen=True):
 
 
 def console(name: str, settings: ConsoleSettings, host: Host) -> Channel[Any]:
-    from sixgate.channels.console.channel import ConsoleChannel
-
     return ConsoleChannel(name, settings.url, host)
 
 
 async def _link(host: Host, args: Namespace) -> AsyncGenerator[str]:
-    from sixgate.channels.console.links import owners_link
-
     yield await owners_link(host)
 
 
 async def _personal_link(host: Host, call: CommandCall) -> str:
-    from sixgate.channels.console.links import senders_link
-
     return await senders_link(host, call)
 
 
@@ -70,8 +67,6 @@ def sixgate_cli() -> Iterable[AdminCommand]:
 
 @hookimpl
 def sixgate_console_pages(host: Host) -> Iterable[ConsolePage]:
-    from sixgate.channels.console import audit, chat_page, conversations, inbox, overview, setup
-
     yield overview.page(host)
     yield inbox.Inbox(host).page()
     yield audit.page(host)

@@ -7,6 +7,7 @@ from sixgate.channels.console.guard import Guard
 from sixgate.channels.console.logins import OWNER
 from sixgate.channels.console.overview.spenders import TopSpenders
 from sixgate.gateway import Attachment, Channel, ConfigError, Host, Inbox, Outgoing, Preview, Routes
+lazy from sixgate.channels.console.site import Site
 
 
 class ConsoleChannel(Channel[str]):
@@ -31,8 +32,6 @@ class ConsoleChannel(Channel[str]):
             self._add_pages(host.routes.reserve("/console/"))
 
     def _add_pages(self, routes: Routes) -> None:
-        from sixgate.channels.console.site import Site
-
         Site(routes, self.guard, self._host)
 
     async def connect(self) -> str:

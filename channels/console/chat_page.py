@@ -21,6 +21,7 @@ from sixgate.gateway import (
     HttpResponse,
     Refused,
 )
+lazy from sixgate.channels.kit.safe_html import to_html
 
 _SHOWN = 40
 _NAME_CHARACTERS = 200
@@ -69,8 +70,6 @@ class _Handlers:
 
     async def progress(self, request: ConsoleRequest) -> HttpResponse:
         """Only the reply in progress, which the script asks for far more often than for the page."""
-        from sixgate.channels.kit.safe_html import to_html  # the parser loads only once somebody looks
-
         thread = await self._chat.thread(request.viewer.person)
         news = None
         if thread.progress:

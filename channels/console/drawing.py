@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
+lazy import statistics
 
 _CHARACTER = 7.3  # pixels, in the 12-pixel monospace type that the stylesheet sets
 _LINE = 16
@@ -93,8 +94,6 @@ def lay_out(chart: Flowchart) -> Drawing:
 
 def _place(rows: Sequence[list[Box]]) -> float:
     """Put each box under those that lead to it, as nearly as its neighbours allow. Returns the whole height."""
-    import statistics
-
     y = 2.0
     for row in rows:
         wanted = {box: statistics.fmean(each.x for each in box.above) if box.above else 0 for box in row}

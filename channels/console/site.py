@@ -10,7 +10,6 @@ import re
 from collections.abc import Awaitable, Callable
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
 import msgspec
@@ -32,9 +31,7 @@ from sixgate.gateway import (
     StoreError,
     Viewer,
 )
-
-if TYPE_CHECKING:
-    from sixgate.channels.console.rendering import Renderer
+lazy from sixgate.channels.console.rendering import Renderer
 
 log = logging.getLogger(__name__)
 
@@ -75,8 +72,6 @@ class Site:
 
     @cached_property
     def _renderer(self) -> Renderer:
-        from sixgate.channels.console.rendering import Renderer  # Jinja loads only once somebody looks
-
         return Renderer(self._host)
 
     def _add_page(self, page: ConsolePage) -> None:

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-lazy from sixgate.channels.discord.settings import DiscordSettings
 from sixgate.gateway import Channel, ChannelSetup, Host, SetupQuestion, hookimpl
+lazy from sixgate.channels.discord.channel import DiscordChannel
+lazy from sixgate.channels.discord.settings import DiscordSettings
 
 
 def discord(name: str, settings: DiscordSettings, host: Host) -> Channel[Any]:
     """Build the channel for a `[channels.NAME]` table."""
-    from sixgate.channels.discord.channel import DiscordChannel  # only a config that has a bot pays for the import
-
     return DiscordChannel(name, settings, host)
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-lazy from sixgate.channels.email.settings import EmailSettings
 from sixgate.gateway import Channel, ChannelSetup, Host, SetupQuestion, hookimpl
+lazy from sixgate.channels.email.channel import EmailChannel
+lazy from sixgate.channels.email.settings import EmailSettings
 
 
 def email(name: str, settings: EmailSettings, host: Host) -> Channel[Any]:
-    from sixgate.channels.email.channel import EmailChannel  # only a config that has a mailbox pays for the import
-
     return EmailChannel(name, settings, host)
 
 

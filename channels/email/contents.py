@@ -7,6 +7,8 @@ from email import message_from_bytes, policy
 from email.message import MIMEPart
 
 from msgspec import Struct
+lazy from bs4 import BeautifulSoup
+lazy from markdownify import MarkdownConverter
 
 from sixgate.channels.email.headers import one_line
 from sixgate.channels.kit import forward_label
@@ -120,9 +122,6 @@ def _unflowed(text: str, *, delete_space: bool) -> str:
 
 def from_html(html: str) -> str:
     """Markdown, in which a quotation has the same `>` as in a plain mail."""
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
     if len(html) > _LONGEST_HTML:
         raise ValueError("its HTML is too long")
     soup = BeautifulSoup(html, "html.parser")

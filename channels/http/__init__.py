@@ -5,11 +5,11 @@ from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from typing import Any
 
 from sixgate.gateway import AdminCommand, Channel, Host, Refused, hookimpl
+lazy from sixgate.channels.http.channel import HttpChannel
+lazy from sixgate.channels.http.key_admin import KeyAdmin
 
 
 def http(name: str, host: Host) -> Channel[Any]:
-    from sixgate.channels.http.channel import HttpChannel  # only a config that has keys pays for the import
-
     return HttpChannel(name, host)
 
 
@@ -27,8 +27,6 @@ def sixgate_defaults(written: Mapping[str, Any]) -> Mapping[str, Any]:
 async def _keys(host: Host, args: Namespace) -> AsyncGenerator[str]:
     if not any(channel.platform == "http" for channel in host.channels.values()):
         raise Refused("the API is off; add `keys = {}` under [http] in the config")
-    from sixgate.channels.http.key_admin import KeyAdmin
-
     yield await KeyAdmin(host).command(args)
 
 

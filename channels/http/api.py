@@ -29,6 +29,7 @@ from sixgate.gateway import (
     SixgateError,
 )
 from sixgate.gateway.concurrency import Throttle
+lazy from sixgate.channels.http.openapi import document
 
 Write = Callable[[bytes], Awaitable[None]]
 MAX_BODY_BYTES = 16 * 2**20
@@ -165,8 +166,6 @@ class Api:
         await write(b"event: error\n" + event(_shaped(endpoint, failure_of(ApiError(401, _KEY_ENDED)))))
 
     async def _describe(self, request: HttpRequest) -> HttpResponse:
-        from sixgate.channels.http.openapi import document
-
         return HttpResponse(200, msgspec.json.encode(document(self._endpoints)), JSON)
 
 

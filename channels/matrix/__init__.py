@@ -3,14 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-lazy from sixgate.channels.matrix.settings import MatrixSettings
 from sixgate.gateway import Channel, ChannelSetup, Host, SetupQuestion, hookimpl
+lazy from sixgate.channels.matrix.channel import MatrixChannel
+lazy from sixgate.channels.matrix.settings import MatrixSettings
 
 
 def matrix(name: str, settings: MatrixSettings, host: Host) -> Channel[Any]:
     """Build the channel, which only a config that has one pays to import."""
-    from sixgate.channels.matrix.channel import MatrixChannel
-
     return MatrixChannel(name, settings, host)
 
 

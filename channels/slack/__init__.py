@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-lazy from sixgate.channels.slack import manifest
-lazy from sixgate.channels.slack.settings import SlackSettings
 from sixgate.gateway import Channel, ChannelSetup, CliCommand, Host, SetupQuestion, hookimpl
+lazy from sixgate.channels.slack import manifest
+lazy from sixgate.channels.slack.channel import SlackChannel
+lazy from sixgate.channels.slack.settings import SlackSettings
 
 
 def slack(name: str, settings: SlackSettings, host: Host) -> Channel[Any]:
-    from sixgate.channels.slack.channel import SlackChannel  # only a config that has a bot pays for the import
-
     return SlackChannel(name, settings, host)
 
 

@@ -5,11 +5,10 @@ from typing import Any
 
 from sixgate.channels.telegram.settings import TelegramSettings
 from sixgate.gateway import Channel, ChannelSetup, Host, SetupQuestion, hookimpl
+lazy from sixgate.channels.telegram.channel import TelegramChannel
 
 
 def telegram(name: str, settings: TelegramSettings, host: Host) -> Channel[Any]:
-    from sixgate.channels.telegram.channel import TelegramChannel  # only a config that has a bot pays for the import
-
     return TelegramChannel(name, settings, host)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from sixgate.channels.terminal.channel import TerminalChannel
 from sixgate.gateway import Channel, CliCommand, hookimpl
+lazy from sixgate.channels.terminal.client.command import chat
 
 
 @hookimpl
@@ -39,6 +40,4 @@ def _chat_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 async def _chat(args: argparse.Namespace) -> int:
-    from sixgate.channels.terminal.client.command import chat  # the daemon never pays for the client's libraries
-
     return await chat(args)

@@ -1,11 +1,11 @@
 """The wording of notices in each language: from the config, else from gettext's `.po` files, else English."""
 
-lazy import difflib
 import gettext
 import io
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property, partial
 from pathlib import Path
+lazy import difflib
 
 from sixgate.gateway.values.errors import ConfigError
 from sixgate.gateway.values.notices import PLACEHOLDER, Notice, NoticeSettings, Phrase, in_english, worded

@@ -2,8 +2,8 @@
 
 import logging
 from collections.abc import Collection, Iterator
-lazy from difflib import get_close_matches
 from typing import NamedTuple
+lazy from difflib import get_close_matches
 
 import trio
 

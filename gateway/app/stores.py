@@ -1,14 +1,12 @@
 """Which store a config means."""
 
 import importlib.util
-from typing import TYPE_CHECKING
 
 from sixgate.gateway.store.database import Database
 from sixgate.gateway.store.sqlite import SqliteDatabase
 from sixgate.gateway.values.errors import ConfigError
-
-if TYPE_CHECKING:
-    from sixgate.gateway.extend.config import Config
+lazy from sixgate.gateway.extend.config import Config
+lazy from sixgate.gateway.store.postgres import PostgresDatabase
 
 
 def store_for(config: Config) -> Database:
@@ -17,6 +15,4 @@ def store_for(config: Config) -> Database:
     with config.blamed("store.url"):
         if importlib.util.find_spec("psycopg") is None:
             raise ConfigError("PostgreSQL needs an extra; install `sixgate[postgres]`")
-        from sixgate.gateway.store.postgres import PostgresDatabase
-
         return PostgresDatabase(config.store, config.redact)

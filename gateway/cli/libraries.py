@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 
 # A library can be upgraded under a running daemon, and a part that loaded after that might not fit the rest. So these
-# are parts that Sixgate never calls, whole packages, and modules of the standard library.
+# are only parts that Sixgate never calls, whole packages, and modules of the standard library.
 UNUSED = {
     "aiohttp": {
         "aiohttp.client_middleware_digest_auth",

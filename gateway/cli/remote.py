@@ -11,6 +11,7 @@ from sixgate.gateway.extend.cli_commands import AdminCommand
 from sixgate.gateway.extend.config import data_dir_of, load_config
 from sixgate.gateway.net.control import ControlConnection, connect_to_daemon
 from sixgate.gateway.values.errors import SixgateError
+lazy from sixgate.gateway.app.gateway import Gateway
 
 # Users' text must not reach a terminal as escape codes.
 _CONTROLS = dict.fromkeys((*range(9), *range(11, 32), *range(127, 160)), "�")
@@ -45,8 +46,6 @@ async def admin_lines(command: AdminCommand, args: Namespace) -> AsyncIterator[A
 @asynccontextmanager
 async def _reached(config: str | None, command: AdminCommand) -> AsyncIterator[ControlConnection]:
     """If no daemon is running, this process opens the store for the one command."""
-    from sixgate.gateway.app.gateway import Gateway
-
     async with AsyncExitStack() as stack:
         connection = await connect_to_daemon(data_dir := data_dir_of(config), ENDPOINT)
         if connection is None and not command.needs_daemon:

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+lazy import platformdirs
+
 from sixgate.gateway.access.catalogue import Catalogue
 from sixgate.gateway.extend import config_files as files
 from sixgate.gateway.extend.components import ROLES, Component, component
@@ -200,8 +202,6 @@ def _data_dir(settings: GatewaySettings, folder: Path, environ: Mapping[str, str
         return Path(state.partition(":")[0])
     if folder == SYSTEM_CONFIG_DIR:
         return SYSTEM_DATA_DIR
-    import platformdirs
-
     return platformdirs.user_data_path("sixgate")
 
 
@@ -216,8 +216,6 @@ def data_dir_of(given: str | Path | None) -> Path:
 
 
 def usual_path() -> Path:
-    import platformdirs
-
     usual = [platformdirs.user_config_path("sixgate") / f"config.{ending}" for ending in ("toml", "yaml", "yml")]
     return next(filter(os.path.exists, [*usual, SYSTEM_CONFIG_DIR / "config.toml"]), usual[0])
 

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+lazy import yaml
+
 from sixgate.gateway.values.errors import ConfigError
 from sixgate.gateway.values.text import child_key
 
@@ -68,8 +70,6 @@ def read_table(path: Path) -> Table:
 
 
 def _parse_yaml(text: str) -> object:
-    import yaml
-
     class Loader(yaml.SafeLoader):
         def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
             # PyYAML lets a repeated key replace the first in silence, which could drop a restriction.

@@ -15,10 +15,10 @@ from sixgate.gateway.access.injection import Scanner
 from sixgate.gateway.access.permissions import Membership
 from sixgate.gateway.bus.channel import Channel
 from sixgate.gateway.bus.command import Command
-lazy from sixgate.gateway.extend.channel_setup import ChannelSetup
+from sixgate.gateway.extend.channel_setup import ChannelSetup
 from sixgate.gateway.extend.cli_commands import AdminCommand, CliCommand
-lazy from sixgate.gateway.extend.console import ConsolePage
-lazy from sixgate.gateway.extend.web import Endpoint
+from sixgate.gateway.extend.console import ConsolePage
+from sixgate.gateway.extend.web import Endpoint
 from sixgate.gateway.pipeline.agent_store import AgentStore
 from sixgate.gateway.pipeline.interceptor import Interceptor
 from sixgate.gateway.pipeline.memory import Memory, Search

@@ -163,6 +163,8 @@ class Registry:
 
     def _check_hook(self, name: str, plugin: object, attribute: str) -> None:
         """pluggy would ignore a misspelled or unmarked hook, and would never await an async one."""
+        if attribute.startswith("sixgate_"):
+            getattr(plugin, attribute)  # This loads a hook that is imported with `lazy`, which pluggy would not see.
         options = self._manager.parse_hookimpl_opts(plugin, attribute)
         if options is None:
             if attribute in _HOOKS:

@@ -1,11 +1,11 @@
 """What one sender may do in one place."""
 
 import functools
-lazy import glob
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import translate
 from typing import Any
+lazy import glob
 
 from msgspec import Struct, structs
 

@@ -1,12 +1,12 @@
 """Small decisions about text that several parts share."""
 
-lazy import difflib
 import json
 import re
 import string
 import time
 import unicodedata
 from collections.abc import Iterable, Sequence
+lazy import difflib
 
 from sixgate.gateway.values.notices import notice
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from sixgate.gateway import AdminCommand, AgentStore, Host, hookimpl
 from sixgate.plugins.agents.store import StoredAgents
+lazy from sixgate.plugins.agents import cli
 
 
 @hookimpl
@@ -13,6 +14,4 @@ def sixgate_agent_store(host: Host) -> AgentStore:
 
 @hookimpl
 def sixgate_cli() -> Iterable[AdminCommand]:
-    from sixgate.plugins.agents import cli
-
     return cli.ADMIN

@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 
 from sixgate.gateway import CliCommand, hookimpl
+lazy from sixgate.plugins.backup import commands
 
 
 @hookimpl
 def sixgate_cli() -> Iterable[CliCommand]:
-    from sixgate.plugins.backup import commands
-
     return commands.COMMANDS

@@ -8,16 +8,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+lazy import tarfile
 
 from sixgate.gateway import CliCommand, Config, ConfigError, Gateway, SixgateError, load_config
 from sixgate.gateway.operating import STORE_FILE, SqliteDatabase, drop_root, store_lock
 from sixgate.plugins.backup.erased import carry_over_erasures
 from sixgate.plugins.backup.transfer import transfer
+lazy from sixgate.plugins.backup.unpacking import unpack
 
 
 async def backup(args: argparse.Namespace) -> int:
-    import tarfile
-
     config = load_config(args.config, starter=True)
     data_dir = _sqlite_dir(config)
     roots = _declared_roots(config)
@@ -42,10 +42,6 @@ async def backup(args: argparse.Namespace) -> int:
 
 
 async def restore(args: argparse.Namespace) -> int:
-    import tarfile
-
-    from sixgate.plugins.backup.unpacking import unpack
-
     config = load_config(args.config, starter=True)
     data_dir = _sqlite_dir(config)
     roots = _declared_roots(config)
@@ -130,8 +126,6 @@ def _sqlite_dir(config: Config) -> Path:
 
 @contextmanager
 def _explained(doing: str) -> Iterator[None]:
-    import tarfile
-
     try:
         yield
     except (OSError, sqlite3.Error, tarfile.TarError, EOFError) as error:

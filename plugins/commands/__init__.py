@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from sixgate.gateway import AdminCommand, Command, Endpoint, Host, hookimpl
 from sixgate.plugins.commands import approvals, export, forget, language, links, people, session, storage, usage
+lazy from sixgate.plugins.commands import history, records, spend_report
 
 
 @hookimpl
@@ -23,15 +24,11 @@ def sixgate_commands(host: Host) -> Iterable[Command]:
 
 @hookimpl
 def sixgate_endpoints(host: Host) -> Iterable[Endpoint]:
-    from sixgate.plugins.commands import spend_report
-
     return spend_report.endpoints(host)
 
 
 @hookimpl
 def sixgate_cli() -> Iterable[AdminCommand]:
-    from sixgate.plugins.commands import history, records
-
     return [
         *approvals.ADMIN,
         *people.ADMIN,

@@ -4,6 +4,7 @@ from contextlib import aclosing
 from functools import partial
 
 from sixgate.gateway import Command, CommandCall, File, Host, Incoming, Refused, notice, plural
+lazy from sixgate.plugins.export.archive import archives
 
 _PART_BYTES = 8 * 2**20  # each part passes through memory and the outbox whole
 _PER_MINUTE = 1 / 60
@@ -12,8 +13,6 @@ _ASK_THE_OWNER = notice("The bot's owner can make you a copy with `sixgate expor
 
 async def _send(host: Host, message: Incoming) -> int:
     """Send a message's sender their data, in private. Returns in how many parts, or raises `Refused`."""
-    from sixgate.plugins.export.archive import archives
-
     person, channel = message.sender, message.session.channel
     max_bytes = min(host.channels[channel].max_file_bytes, _PART_BYTES)
     if not max_bytes:

@@ -19,6 +19,7 @@ from sixgate.gateway import (
     notice,
 )
 from sixgate.gateway.text import suggestion, table
+lazy from sixgate.plugins.commands.reach import who
 
 OPERATOR = "the command line"
 
@@ -134,8 +135,6 @@ async def _permissions(host: Host, args: Namespace) -> AsyncGenerator[str]:
     if args.who is not None:
         if args.chat or args.channel:
             raise SixgateError("--who lists every place, so leave out --chat and --channel")
-        from sixgate.plugins.commands.reach import who
-
         yield who(host, args.who)
         return
     permissions = host.people.permissions

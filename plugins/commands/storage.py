@@ -5,6 +5,7 @@ from collections import Counter
 from functools import partial
 
 from sixgate.gateway import Command, CommandCall, Host, Refused, ToolError, join_notices, notice
+lazy from sixgate.plugins.workspace import own_files
 
 _WORKSPACES = "workspaces"
 _IMAGES = "file_parts"
@@ -49,19 +50,15 @@ async def _overview(host: Host, person: str) -> str:
     images = _size(stored.pop(_IMAGES, 0))
     rest = _size(stored.total())
     parts = [notice(t"You store {files} of files, {images} of images, and {rest} of conversations and memory.")]
-    if _WORKSPACES in host.store.files:
-        from sixgate.plugins.workspace import own_files
-
-        if largest := (await own_files.sizes(host, person))[:_MOST_LISTED]:
-            parts += [notice("Your largest files:"), "\n".join(f"- `{path}` {_size(size)}" for path, size in largest)]
+    sizes = await own_files.sizes(host, person) if _WORKSPACES in host.store.files else []
+    if largest := sizes[:_MOST_LISTED]:
+        parts += [notice("Your largest files:"), "\n".join(f"- `{path}` {_size(size)}" for path, size in largest)]
     return join_notices("\n\n", [*parts, _HOW])
 
 
 async def _delete_path(host: Host, person: str, path: str) -> list[int]:
     sizes = None
     if _WORKSPACES in host.store.files:
-        from sixgate.plugins.workspace import own_files
-
         try:
             sizes = await own_files.delete(host, person, path)
         except ToolError as error:

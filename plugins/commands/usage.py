@@ -20,7 +20,7 @@ from sixgate.gateway import (
     plural,
 )
 from sixgate.gateway.text import cost_in_words, table
-from sixgate.plugins.commands import spend_report
+lazy from sixgate.plugins.commands import spend_report
 
 _PLACES = {
     "exchanges": "history",

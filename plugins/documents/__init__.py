@@ -5,6 +5,8 @@ from functools import partial
 from sixgate.gateway.concurrency import in_thread
 from sixgate.plugins.documents.document import Document, Scan, Source
 from sixgate.plugins.documents.suffixes import SUFFIXES
+lazy from sixgate.plugins.documents.formats import read_any, read_if_simple
+lazy from sixgate.plugins.processes.parsing import parse_in_child
 
 __all__ = ["SUFFIXES", "Document", "Scan", "read_document"]
 
@@ -28,9 +30,6 @@ async def read_document(
     scanned pages come back as images, starting at the page `scans_from`. Unset `hidden_parts` to leave out what a
     reader of the file is not shown: comments, speaker's notes, and hidden text, slides, sheets, rows and columns.
     """
-    from sixgate.plugins.documents.formats import read_any, read_if_simple
-    from sixgate.plugins.processes.parsing import parse_in_child
-
     source = Source(data, name, limit, media_type, url, scans, scans_from, hidden_parts)
     simple = await in_thread(person, partial(read_if_simple, source))
     return simple or await parse_in_child(person, read_any, source, returns=Document)

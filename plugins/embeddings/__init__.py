@@ -6,6 +6,7 @@ from sixgate.gateway import Endpoint, Host, Service, Settings, hookimpl
 from sixgate.plugins.embeddings.backend import Vectors
 from sixgate.plugins.embeddings.embedder import Embedder, State
 from sixgate.plugins.embeddings.settings import EmbeddingSettings
+lazy from sixgate.plugins.embeddings.api import EmbeddingsApi
 
 __all__ = ["Embedder", "State", "Vectors"]
 
@@ -23,6 +24,4 @@ def sixgate_services(host: Host) -> list[Service]:
 
 @hookimpl
 def sixgate_endpoints(host: Host) -> list[Endpoint]:
-    from sixgate.plugins.embeddings.api import EmbeddingsApi  # only a config that has keys pays for the import
-
     return [EmbeddingsApi(host).endpoint()]

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from sixgate.gateway import AdminCommand, CliCommand, ConsolePage, Host, Service, Settings, hookimpl
 from sixgate.plugins.evaluation.service import Evaluation, EvaluationSettings
+lazy from sixgate.plugins.evaluation import cli, remote
+lazy from sixgate.plugins.evaluation.page import RunsPage
 
 
 @hookimpl
@@ -19,13 +21,9 @@ def sixgate_services(host: Host) -> Iterable[Service]:
 
 @hookimpl
 def sixgate_console_pages(host: Host) -> list[ConsolePage]:
-    from sixgate.plugins.evaluation.page import RunsPage
-
     return [RunsPage(host).page()]
 
 
 @hookimpl
 def sixgate_cli() -> Iterable[CliCommand | AdminCommand]:
-    from sixgate.plugins.evaluation import cli, remote
-
     return [cli.COMMAND, *remote.COMMANDS]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
+lazy import tomli_w
 
 from sixgate.gateway import Config, ConfigError, Settings
 from sixgate.gateway.text import read_text
@@ -78,8 +79,6 @@ def read_cases(path: Path, config: Config) -> list[Case]:
 
 def cases_as_toml(cases: Iterable[Case]) -> str:
     """The text of a case file. It can be appended to another."""
-    import tomli_w
-
     tables = []
     for case in cases:
         fields = msgspec.to_builtins(case)

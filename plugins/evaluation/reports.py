@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+lazy from xml.etree import ElementTree
 
 import msgspec
 
@@ -82,8 +83,6 @@ def as_json(sides: Sequence[Side]) -> str:
 
 def as_junit(side: Side) -> str:
     """One suite, with a test for each case."""
-    from xml.etree import ElementTree
-
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name=printable(side.name), time=f"{side.seconds:.3f}")
     for number, result in enumerate(side.results, 1):

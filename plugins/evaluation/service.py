@@ -13,6 +13,7 @@ from sixgate.gateway.operating import Rows, SpendingCap, bill, reserve_call, sna
 from sixgate.plugins.evaluation import records
 from sixgate.plugins.evaluation.records import CaseToRun, Run
 from sixgate.plugins.evaluation.results import Result, Side
+lazy from sixgate.plugins.evaluation.runner import Runner
 
 log = logging.getLogger(__name__)
 
@@ -97,8 +98,6 @@ class Evaluation:
             self._nursery = None
 
     async def _run(self, saved: Sequence[CaseToRun]) -> None:
-        from sixgate.plugins.evaluation.runner import Runner
-
         host, settings = self._host, self._settings
         cap = SpendingCap(settings.max_usd, settings.max_tokens, partial(reserve_call, host))
         runner = Runner(

@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 
 from sixgate.gateway import AdminCommand, CliCommand, hookimpl
+lazy from sixgate.plugins.export import cli
 
 
 @hookimpl
 def sixgate_cli() -> Iterable[AdminCommand | CliCommand]:
-    from sixgate.plugins.export import cli
-
     return [cli.EXPORT, cli.READ_EXPORT]

@@ -22,6 +22,8 @@ from sixgate.plugins.handoff.records import TOPIC, Handoff, Line
 from sixgate.plugins.handoff.relay import Relay
 from sixgate.plugins.handoff.settings import HandoffSettings
 from sixgate.plugins.handoff.team import Team
+lazy from sixgate.plugins.handoff import api, cli
+lazy from sixgate.plugins.handoff.console import HandoffPages
 
 __all__ = ["TOPIC", "Handoff", "Handoffs", "Line"]
 
@@ -56,20 +58,14 @@ def sixgate_services(host: Host) -> Iterable[Service]:
 
 @hookimpl
 def sixgate_endpoints(host: Host) -> Iterable[Endpoint]:
-    from sixgate.plugins.handoff import api
-
     return api.endpoints(host)
 
 
 @hookimpl
 def sixgate_console_pages(host: Host) -> Iterable[ConsolePage]:
-    from sixgate.plugins.handoff.console import HandoffPages
-
     return HandoffPages(host).pages()
 
 
 @hookimpl
 def sixgate_cli() -> Iterable[AdminCommand]:
-    from sixgate.plugins.handoff import cli
-
     return [cli.COMMAND]

@@ -1,8 +1,8 @@
 """What each side is told. A user's words reach the team only as code, where they mention nobody and link nowhere."""
 
-lazy import mimetypes
 import re
 from collections.abc import Sequence
+lazy import mimetypes
 
 from sixgate.gateway import Attachment, join_notices, notice
 from sixgate.plugins.handoff.records import Handoff, Line

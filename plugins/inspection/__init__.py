@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 
 from sixgate.gateway import AdminCommand, CliCommand, hookimpl
+lazy from sixgate.plugins.inspection import check, plugins, status
 
 
 @hookimpl
 def sixgate_cli() -> Iterable[AdminCommand | CliCommand]:
-    from sixgate.plugins.inspection import check, plugins, status
-
     return [check.CHECK, plugins.PLUGINS, status.STATUS]

@@ -5,13 +5,12 @@ from typing import Any
 
 from sixgate.gateway import Host, Transport, hookimpl
 lazy from sixgate.plugins.local.settings import LocalSettings
+lazy from sixgate.plugins.local.transport import LocalTransport
 
 STARTER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
 def local(name: str, settings: LocalSettings, host: Host) -> Transport:
-    from sixgate.plugins.local.transport import LocalTransport
-
     return LocalTransport(name, settings, host)
 
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import msgspec
+lazy import platformdirs
 
 from sixgate.plugins.local.jobs import WrongModel
 
@@ -19,8 +20,6 @@ class Source(msgspec.Struct, frozen=True):
 
 
 def cache_dir() -> Path:
-    import platformdirs
-
     return platformdirs.user_cache_path("sixgate") / "models"
 
 

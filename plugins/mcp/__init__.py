@@ -1,13 +1,13 @@
 """Tools from MCP servers. The SDK is imported only when the config names one."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sixgate.gateway import ConfigError, ContextSource, Host, ToolServer, ToolSource, hookimpl
 from sixgate.plugins.mcp.settings import ClientSettings, ServerSettings, servers_in
-
-if TYPE_CHECKING:
-    from sixgate.plugins.mcp.catalog import McpTools
+lazy from sixgate.plugins.mcp.added import AddedServer, require_sdk
+lazy from sixgate.plugins.mcp.catalog import McpTools
+lazy from sixgate.plugins.mcp.server import Server
 
 
 @hookimpl
@@ -21,10 +21,6 @@ def _mcp(host: Host) -> McpTools | None:
         named |= servers_in(file, host.config)
     if not (named := named | host.section("mcp", dict[str, ServerSettings])):
         return None
-    from sixgate.plugins.mcp.added import require_sdk
-    from sixgate.plugins.mcp.catalog import McpTools
-    from sixgate.plugins.mcp.server import Server
-
     require_sdk()
     servers = [Server(name, settings, host, alone=len(named) == 1) for name, settings in named.items()]
     names = [server.name.lower() for server in servers]
@@ -40,8 +36,6 @@ def sixgate_tools(host: Host) -> Iterable[ToolSource]:
 
 @hookimpl
 def sixgate_mcp_server(host: Host, name: str, table: Mapping[str, Any]) -> ToolServer:
-    from sixgate.plugins.mcp.added import AddedServer
-
     return AddedServer(host, name, table)
 
 

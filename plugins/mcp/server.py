@@ -5,7 +5,6 @@ import logging
 import re
 import zlib
 from functools import partial
-from typing import TYPE_CHECKING
 
 import trio
 from msgspec import structs
@@ -15,11 +14,10 @@ from sixgate.gateway.concurrency import Backoff, first_error
 from sixgate.gateway.text import is_secret
 from sixgate.plugins.mcp.listing import Listed, Listing
 from sixgate.plugins.mcp.settings import ServerSettings
+lazy from sixgate.plugins.mcp.connection import Connection, Gone, NotRun
 
 log = logging.getLogger(__name__)
 
-if TYPE_CHECKING:
-    from sixgate.plugins.mcp.connection import Connection
 
 _STEADY_SECONDS = 60
 _RECONNECT_SECONDS = 15
@@ -110,8 +108,6 @@ class Server:
         )
 
     async def _call(self, name: str, arguments: JsonObject, turn: Turn) -> ToolOutput:
-        from sixgate.plugins.mcp.connection import Gone, NotRun
-
         def progress(text: str) -> None:
             turn.draft.show_activity(f"{name}: {text}")
             component = legal_name(self.name, name)

@@ -21,6 +21,10 @@ from sixgate.plugins.memory.knowledge.answering import Answering
 from sixgate.plugins.memory.knowledge.settings import KnowledgeSettings, configured
 from sixgate.plugins.memory.recall import Recall
 from sixgate.plugins.memory.store import StoredMemory
+lazy from sixgate.plugins.memory.knowledge import cli
+lazy from sixgate.plugins.memory.knowledge.cli import KnowledgeStatus
+lazy from sixgate.plugins.memory.knowledge.indexer import Indexers
+lazy from sixgate.plugins.memory.knowledge.page import KnowledgePage
 
 
 @hookimpl
@@ -54,9 +58,6 @@ def sixgate_services(host: Host) -> Iterable[Service]:
     if isinstance(memory.index, Service):
         yield memory.index
     if configured(host):
-        from sixgate.plugins.memory.knowledge.cli import KnowledgeStatus
-        from sixgate.plugins.memory.knowledge.indexer import Indexers
-
         host.shared(KnowledgeStatus)
         yield from host.shared(Indexers).by_name.values()
 
@@ -68,13 +69,9 @@ def sixgate_commands(host: Host) -> Iterable[Command]:
 
 @hookimpl
 def sixgate_console_pages(host: Host) -> list[ConsolePage]:
-    from sixgate.plugins.memory.knowledge.page import KnowledgePage
-
     return [KnowledgePage(host).page()]
 
 
 @hookimpl
 def sixgate_cli() -> Iterable[AdminCommand]:
-    from sixgate.plugins.memory.knowledge import cli
-
     return [*commands.ADMIN, cli.COMMAND]

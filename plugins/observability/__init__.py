@@ -5,6 +5,7 @@ from typing import Any
 
 from sixgate.gateway import Amount, ConfigError, Host, Secret, Service, Settings, Url, hookimpl
 from sixgate.plugins.observability.alerts import Alerts
+lazy from sixgate.plugins.observability.metrics import Metrics
 
 
 class ObservabilitySettings(Settings, frozen=True):
@@ -25,8 +26,6 @@ def sixgate_services(host: Host) -> Iterable[Service]:
     if host.gateway:
         yield Alerts(host, host.gateway, settings.alert_after_seconds)
     if host.gateway and host.config.http:
-        from sixgate.plugins.observability.metrics import Metrics
-
         yield Metrics(host, host.gateway)
     if settings.otlp_url:
         try:

@@ -4,6 +4,7 @@ import trio
 
 from sixgate.gateway import Daemon, Host, HttpRequest, HttpResponse
 from sixgate.plugins.observability.counts import Counts
+lazy from sixgate.plugins.observability.scrape import scrape
 
 
 class Metrics:
@@ -19,8 +20,6 @@ class Metrics:
         task_status.started()
 
     async def _scrape(self, request: HttpRequest) -> HttpResponse:
-        from sixgate.plugins.observability.scrape import scrape
-
         counts = self._gateway.kept.get("metrics")
         if counts is None:
             return HttpResponse(503)

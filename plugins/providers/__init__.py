@@ -5,6 +5,11 @@ from collections.abc import Callable, Mapping
 from sixgate.gateway import Host, Transport, hookimpl
 from sixgate.plugins.providers.presets import PRESETS, Preset, preset_at
 from sixgate.plugins.providers.settings import AnthropicSettings, ChatSettings, CompletionSettings, ResponsesSettings
+lazy from sixgate.plugins.providers.anthropic.transport import AnthropicTransport
+lazy from sixgate.plugins.providers.chat.transport import ChatTransport
+lazy from sixgate.plugins.providers.completion.transport import CompletionTransport
+lazy from sixgate.plugins.providers.openai import OpenAiTransport
+lazy from sixgate.plugins.providers.responses.transport import ResponsesTransport
 
 Factory = Callable[..., Transport]
 
@@ -13,11 +18,7 @@ def _chat(named: Preset | None) -> Factory:
     def build(settings: ChatSettings, host: Host) -> Transport:
         preset = named or preset_at(settings.base_url)
         if preset.name in ("openai", "azure"):
-            from sixgate.plugins.providers.openai import OpenAiTransport
-
             return OpenAiTransport(settings, host.http.pool(), preset)
-        from sixgate.plugins.providers.chat.transport import ChatTransport
-
         return ChatTransport(settings, host.http.pool(), preset)
 
     return build
@@ -25,22 +26,16 @@ def _chat(named: Preset | None) -> Factory:
 
 def _responses(named: Preset | None) -> Factory:
     def build(settings: ResponsesSettings, host: Host) -> Transport:
-        from sixgate.plugins.providers.responses.transport import ResponsesTransport
-
         return ResponsesTransport(settings, host.http.pool(), named)
 
     return build
 
 
 def _anthropic(settings: AnthropicSettings, host: Host) -> Transport:
-    from sixgate.plugins.providers.anthropic.transport import AnthropicTransport
-
     return AnthropicTransport(settings, host.http.pool())
 
 
 def _completion(settings: CompletionSettings, host: Host) -> Transport:
-    from sixgate.plugins.providers.completion.transport import CompletionTransport
-
     return CompletionTransport(settings, host.http.pool())
 
 

@@ -4,9 +4,12 @@ from collections.abc import Mapping
 
 from sixgate.gateway import AdminCommand, Command, ConsolePage, Endpoint, Host, Service, Settings, hookimpl
 from sixgate.plugins.reviews import chat
-lazy from sixgate.plugins.reviews.report import WeeklyReport
 from sixgate.plugins.reviews.reviews import Reviews
 from sixgate.plugins.reviews.settings import ReviewSettings
+lazy from sixgate.plugins.reviews import cli
+lazy from sixgate.plugins.reviews.api import ReviewsApi
+lazy from sixgate.plugins.reviews.page import ReviewsPage
+lazy from sixgate.plugins.reviews.report import WeeklyReport
 
 __all__ = ["Reviews"]
 
@@ -29,20 +32,14 @@ def sixgate_commands(host: Host) -> list[Command]:
 
 @hookimpl
 def sixgate_endpoints(host: Host) -> list[Endpoint]:
-    from sixgate.plugins.reviews.api import ReviewsApi
-
     return ReviewsApi(host).endpoints()
 
 
 @hookimpl
 def sixgate_console_pages(host: Host) -> list[ConsolePage]:
-    from sixgate.plugins.reviews.page import ReviewsPage
-
     return [ReviewsPage(host).page()]
 
 
 @hookimpl
 def sixgate_cli() -> list[AdminCommand]:
-    from sixgate.plugins.reviews import cli
-
     return [cli.COMMAND]

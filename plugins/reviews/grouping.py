@@ -7,6 +7,7 @@ from math import sqrt
 from typing import NamedTuple
 
 import trio
+lazy import numpy as np
 
 from sixgate.gateway import Host
 from sixgate.plugins.embeddings import Embedder
@@ -117,8 +118,6 @@ class _VectorIndex:
     """The groups' first questions, by their vectors."""
 
     def __init__(self, vectors: Mapping[int, bytes]) -> None:
-        import numpy as np
-
         self._vectors = {id: np.frombuffer(data, np.float32) for id, data in vectors.items()}
         self._rows = np.stack(list(self._vectors.values()))  # only the first `len(self._ids)` are in use
         self._ids: list[int] = []

@@ -10,6 +10,7 @@ from sixgate.plugins.routing.scorer import Judge, OutcomeScorer
 from sixgate.plugins.routing.static_router import StaticRouter
 from sixgate.plugins.routing.stats import StatsLearner
 from sixgate.plugins.routing.tiered import TieredRouter
+lazy from sixgate.plugins.routing import cli
 
 
 @hookimpl
@@ -39,6 +40,4 @@ def sixgate_commands(host: Host) -> Iterable[Command]:
 
 @hookimpl
 def sixgate_cli() -> Iterable[CliCommand | AdminCommand]:
-    from sixgate.plugins.routing import cli
-
     return cli.COMMANDS

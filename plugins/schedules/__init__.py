@@ -40,6 +40,8 @@ from sixgate.plugins.schedules.scheduler import (
     may_schedule,
 )
 from sixgate.plugins.schedules.zones import zone_named
+lazy from sixgate.plugins.schedules import phrases
+lazy from sixgate.plugins.schedules.page import SchedulesPage
 
 
 @hookimpl
@@ -103,8 +105,6 @@ def sixgate_context(host: Host) -> Iterable[ContextSource]:
 @hookimpl
 def sixgate_commands(host: Host) -> Iterable[Command]:
     async def remind(call: CommandCall) -> str:
-        from sixgate.plugins.schedules import phrases
-
         if not may_schedule(call.rights):
             raise Refused(notice("You do not have permission to set reminders here."))
         if len(call.argument) > LONGEST_TEXT + LONGEST_TIME:
@@ -165,8 +165,6 @@ def _arguments(parser: ArgumentParser) -> None:
 
 @hookimpl
 def sixgate_console_pages(host: Host) -> list[ConsolePage]:
-    from sixgate.plugins.schedules.page import SchedulesPage
-
     return [SchedulesPage(host).page()]
 
 

@@ -6,8 +6,11 @@ from datetime import datetime, tzinfo
 from itertools import pairwise
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+lazy from cronsim import CronSim, CronSimError
+
 from sixgate.gateway import Refused, notice
 from sixgate.plugins.schedules.zones import zone_named
+lazy from sixgate.plugins.schedules.moments import moment_of
 
 _CRON = re.compile(r"(?:[0-9*][0-9*/,-]*\s+){2}[0-9*L][0-9*/,LW-]*\s+\S+\s+\S+", re.IGNORECASE)
 SHORTEST_INTERVAL = 300
@@ -30,8 +33,6 @@ def is_cron(when: str) -> bool:
 
 def next_run(cron: str, zone: str, after: float) -> int:
     """A time that the clocks skip or repeat comes once."""
-    from cronsim import CronSim, CronSimError
-
     try:
         return int(next(CronSim(cron, datetime.fromtimestamp(after, zone_of(zone)))).timestamp())
     except (CronSimError, StopIteration) as error:
@@ -42,8 +43,6 @@ def first_moment(when: str, zone: str, now: float) -> datetime:
     """`when` is a cron line, or a time in words. Its first use is slow, so a running daemon calls it in a thread."""
     if is_cron(when):
         return datetime.fromtimestamp(next_run(when, zone, now), zone_of(zone))
-    from sixgate.plugins.schedules.moments import moment_of
-
     return moment_of(when, zone_of(zone), now)
 
 

@@ -1,12 +1,12 @@
 """Time zones, by the names that people write."""
 
-lazy import difflib
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import cache
-lazy from importlib import resources
 from zoneinfo import ZoneInfo, available_timezones
+lazy import difflib
+lazy from importlib import resources
 
 from sixgate.gateway import Refused, notice
 

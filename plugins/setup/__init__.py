@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from functools import partial
 
 from sixgate.gateway import AdminCommand, CliCommand, hookimpl
+lazy from sixgate.plugins.setup import doctor, init, service
+lazy from sixgate.plugins.setup.confined import as_the_service
 
 
 @hookimpl
 def sixgate_cli() -> Iterable[CliCommand | AdminCommand]:
-    from sixgate.plugins.setup import doctor, init, service
-    from sixgate.plugins.setup.confined import as_the_service
-
     return [
         CliCommand(
             "init", "answer a few questions, and get a working config", init.run, init.add_arguments, keeps_root=True

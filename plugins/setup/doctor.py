@@ -28,6 +28,7 @@ from sixgate.gateway.operating import admin_lines, connection_lock, run_admin
 from sixgate.gateway.text import redacted
 from sixgate.plugins.embeddings import Embedder
 from sixgate.plugins.memory.knowledge.indexer import Indexer, Indexers
+lazy from sixgate.plugins.providers.base import HttpTransport
 
 IN_USE = "checked by the running daemon, which holds its one connection"
 _SECONDS = 90
@@ -123,8 +124,6 @@ async def _embedder(embedder: Embedder) -> list[str]:
 
 async def _tools(host: Host) -> list[str]:
     """The tools that some model's requests would leave out."""
-    from sixgate.plugins.providers.base import HttpTransport
-
     left_out: dict[str, str] = {}
     for model in host.models.all():
         transport = host.providers[model.provider].transport

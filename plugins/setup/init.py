@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import trio
+lazy import tomlkit
 
 from sixgate.gateway import (
     Channel,
@@ -216,8 +217,6 @@ class _Draft:
         print(f"The owner is {owner}.")
 
     def write(self, path: Path) -> None:
-        import tomlkit
-
         config = self._template.filled_in(self._table) if self._template else self._table
         heading = "" if self._template else "# Each reference is to a file in the folder `secrets`.\n\n"
         try:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
+lazy import tomlkit
+
 type Table = MutableMapping[str, Any]
 
 
@@ -18,8 +20,6 @@ class Template:
 
     def filled_in(self, answers: Mapping[str, Any]) -> Table:
         """The example, with its comments, and with the tables that `init` has learned in place of its own."""
-        import tomlkit
-
         config: Table = tomlkit.parse((files(__package__) / "examples" / f"{self.name}.toml").read_text("utf-8"))
         config["providers"] = answers["providers"]
         config["agents"]["default"]["model"] = answers["agents"]["default"]["model"]

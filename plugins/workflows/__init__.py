@@ -1,29 +1,18 @@
 """Workflows and teams, in Python and in the config."""
 
-import importlib
 from argparse import Namespace
 from collections.abc import AsyncGenerator, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sixgate.gateway import AdminCommand, Command, CommandCall, Delegate, Host, SixgateError, hookimpl, notice
 from sixgate.gateway.text import suggestion, table
 from sixgate.plugins.workflows.settings import TeamSettings, WorkflowSettings
-
-if TYPE_CHECKING:
-    from sixgate.plugins.workflows.configured import Runnable
-    from sixgate.plugins.workflows.state import StepFailed
-    from sixgate.plugins.workflows.steps import Ask, If, Parallel, Repeat, Transform, Workflow
-    from sixgate.plugins.workflows.teams import team
+lazy from sixgate.plugins.workflows.configured import Builder, Runnable
+lazy from sixgate.plugins.workflows.state import StepFailed
+lazy from sixgate.plugins.workflows.steps import Ask, If, Parallel, Repeat, Transform, Workflow
+lazy from sixgate.plugins.workflows.teams import team
 
 __all__ = ["Ask", "If", "Parallel", "Repeat", "Runnable", "StepFailed", "Transform", "Workflow", "team"]
-_MODULES = {"Runnable": "configured", "StepFailed": "state", "team": "teams"}
-
-
-def __getattr__(name: str) -> object:
-    """Import a public name when it is first asked for, since most daemons have no workflow."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES.get(name, 'steps')}"), name)
 
 
 @hookimpl
@@ -37,8 +26,6 @@ def sixgate_delegates(host: Host) -> Iterable[Delegate]:
     teams = host.section("teams", dict[str, TeamSettings])
     if not (workflows or teams):
         return []
-    from sixgate.plugins.workflows.configured import Builder
-
     return Builder(host).all()
 
 
@@ -65,8 +52,6 @@ def sixgate_commands(host: Host) -> Iterable[Command]:
 @hookimpl
 def sixgate_cli() -> Iterable[AdminCommand]:
     async def show(host: Host, args: Namespace) -> AsyncGenerator[str]:
-        from sixgate.plugins.workflows.configured import Runnable
-
         workflows = {name: each for name, each in host.turns.delegates.items() if isinstance(each, Runnable)}
         if args.name is None:
             yield table(("NAME", "DESCRIPTION"), [(name, each.description) for name, each in workflows.items()])

@@ -1,10 +1,10 @@
 """The file tools."""
 
-lazy import mimetypes
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import PurePosixPath
+lazy import mimetypes
 
 import trio
 from msgspec import structs

@@ -12,6 +12,7 @@ from math import inf
 from pathlib import Path
 
 import trio
+lazy import psutil
 
 from sixgate.plugins.workspace.settings import ShellSettings, WorkspaceSettings
 from sixgate.plugins.workspace.staging import Changes, Copy, Stored, pages
@@ -97,8 +98,6 @@ class Limits:
         return f"the workspace is full: it may hold {limits.megabytes:g} MB in {limits.files:,} files; delete some"
 
     def _problem(self, pid: int) -> str:
-        import psutil
-
         try:
             top = psutil.Process(pid)
             processes = [top, *top.children(recursive=True)]

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import trio
+lazy import psutil
 
 from sixgate.gateway import ConfigError, Host, Tool, ToolError, ToolOutput, Turn, tool
 from sixgate.gateway.concurrency import FairLimiter
@@ -193,7 +194,6 @@ class Shell:
 
 async def _start_on(copy: Copy, process: trio.Process) -> str:
     """Fill the copy once the sandbox is there, and let the command begin. Returns why not, if there is no sandbox."""
-    import psutil
 
     def fill() -> None:
         shell = psutil.Process(process.pid).children(recursive=True)[-1]

@@ -163,3 +163,12 @@ def test_hooks_share_one_object_and_see_a_whole_host(bot):
     bot.build()
     assert seen[0] == seen[1]
     assert "test:owner" in seen[0][1]
+
+
+def test_a_hook_that_is_imported_lazily_is_called(bot, tmp_path, monkeypatch):
+    (tmp_path / "elsewhere.py").write_text(HEAD + "@hookimpl\ndef sixgate_tools(): 1 / 0")
+    (tmp_path / "extra.py").write_text("lazy from elsewhere import sixgate_tools")
+    monkeypatch.syspath_prepend(tmp_path)
+    bot.config = "plugins.files = ['extra.py']"
+    with pytest.raises(ConfigError, match="sixgate_tools raised ZeroDivisionError"):
+        bot.build()

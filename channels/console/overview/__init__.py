@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-lazy from sixgate.channels.console.overview import figures
-lazy from sixgate.channels.console.overview.problems import known_problems, stored_problems
 from sixgate.channels.console.overview.spenders import TopSpenders
 from sixgate.gateway import ConsolePage, ConsoleRequest, ConsoleView, Host, Viewer
+lazy from sixgate.channels.console.overview import figures
+lazy from sixgate.channels.console.overview.problems import known_problems, stored_problems
 
 _PERIODS = {"1": "Today", "7": "7 days", "30": "30 days"}
 

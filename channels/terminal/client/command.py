@@ -12,6 +12,7 @@ from sixgate.channels.terminal.client.link import LONGEST_MESSAGE, Link
 from sixgate.channels.terminal.client.once import ask_once
 from sixgate.channels.terminal.wire import HISTORY_FILE
 from sixgate.gateway import SixgateError, load_config
+lazy from sixgate.channels.terminal.client.interactive import Chat
 
 _SESSION_NAME = re.compile(r"\w[\w.-]{0,63}")
 
@@ -39,8 +40,6 @@ async def chat(args: argparse.Namespace) -> int:
                 if message_id:
                     status = await ask_once(link, message_id)
                 else:
-                    from sixgate.channels.terminal.client.interactive import Chat  # `-m` starts faster without it
-
                     await Chat(link, config.data_dir / HISTORY_FILE).run()
             nursery.cancel_scope.cancel()
     return status

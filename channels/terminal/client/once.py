@@ -4,11 +4,13 @@ import sys
 from contextlib import suppress
 
 import trio
+lazy from rich.console import Console
 
 from sixgate.channels.terminal.client.escapes import harmless
 from sixgate.channels.terminal.client.link import Link
 from sixgate.channels.terminal.wire import Delivery, Ended
 from sixgate.gateway import SixgateError
+lazy from sixgate.channels.terminal.client.styling import Styler
 
 INTERRUPTED = 130
 
@@ -40,14 +42,7 @@ async def ask_once(link: Link, message_id: str) -> int:
 
 
 def _print(markdown: str) -> None:
-    if sys.stdout.isatty():
-        from rich.console import Console
-
-        from sixgate.channels.terminal.client.styling import Styler
-
-        text = "\n".join(Styler(Console()).markdown(markdown))
-    else:
-        text = harmless(markdown)
+    text = "\n".join(Styler(Console()).markdown(markdown)) if sys.stdout.isatty() else harmless(markdown)
     # Not through `sys.stdout`, whose buffer is flushed at exit, and would fail or block there a second time.
     with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as output:
         output.write(text.encode() + b"\n")

@@ -42,12 +42,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
 
 
+def own_commands() -> list[CliCommand | AdminCommand]:
+    """The subcommands that come from no plugin."""
+    return [CliCommand("run", "run the daemon", run), RELOAD]
+
+
 def _commands(argv: Sequence[str]) -> list[CliCommand | AdminCommand]:
     """The daemon would keep in memory whatever the plugins' commands import, so `run` goes without them."""
-    own: list[CliCommand | AdminCommand] = [CliCommand("run", "run the daemon", run), RELOAD]
     if argv and argv[0] == "run":
-        return own
-    return [*own, *(offer.value for offer in _registry(argv).named("sixgate_cli").values())]
+        return own_commands()
+    return [*own_commands(), *(offer.value for offer in _registry(argv).named("sixgate_cli").values())]
 
 
 def _registry(argv: Sequence[str]) -> Registry:

@@ -116,9 +116,9 @@ def test_every_command_and_tool_is_documented():
     host, text = Gateway(EVERYTHING).host, page("commands.md")
     offered = [offer.value for offer in EVERYTHING.registry.named("sixgate_cli").values()]
     assert set(re.findall(r"`/(\w+)", text)) == set(host.commands)
-    assert set(re.findall(r"`sixgate ([a-z]+)", text)) == {c.name for c in main.COMMANDS + offered if c.summary} | {
-        "completion"
-    }
+    assert set(re.findall(r"`sixgate ([a-z]+)", text)) == {
+        c.name for c in main.own_commands() + offered if c.summary
+    } | {"completion"}
     assert {tool for tool in host.tools.all() if f"`{tool}(" not in page("tools.md")} == set()
 
 
@@ -162,7 +162,7 @@ def test_the_program_runs(file, text, tmp_path):
 def test_the_command_lines_parse(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "session.jsonl").touch()
-    parser = main._parser([*main.COMMANDS, *(o.value for o in EVERYTHING.registry.named("sixgate_cli").values())])
+    parser = main._parser([*main.own_commands(), *(o.value for o in EVERYTHING.registry.named("sixgate_cli").values())])
     text = "".join(block.values[1] for block in blocks("sh")).replace("\\\n", "")
     lines = re.findall(r"(?m)(?:^|\| |sudo )sixgate ([^>\n]*)", text)
     assert lines
@@ -171,7 +171,7 @@ def test_the_command_lines_parse(tmp_path, monkeypatch):
 
 
 def test_every_argument_of_every_command_has_help():
-    parser = main._parser([*main.COMMANDS, *(o.value for o in EVERYTHING.registry.named("sixgate_cli").values())])
+    parser = main._parser([*main.own_commands(), *(o.value for o in EVERYTHING.registry.named("sixgate_cli").values())])
     commands = parser._actions[-1].choices
     assert [(name, each.dest) for name, command in commands.items() for each in command._actions if not each.help] == []
 

@@ -28,7 +28,8 @@ async def read_document(
     The format is told by the contents, and for text by the ending of `name` or else by `media_type`, which may name a
     charset. Text with neither comes back as it was written. Relative links are completed from `url`. Up to `scans`
     scanned pages come back as images, starting at the page `scans_from`. Unset `hidden_parts` to leave out what a
-    reader of the file is not shown: comments, speaker's notes, and hidden text, slides, sheets, rows and columns.
+    reader of the file is not shown: comments, speaker's notes, hidden slides, sheets and cells, and text that cannot
+    be seen, such as white on white.
     """
     source = Source(data, name, limit, media_type, url, scans, scans_from, hidden_parts)
     simple = await in_thread(person, partial(read_if_simple, source))

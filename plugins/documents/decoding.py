@@ -4,6 +4,8 @@ from contextlib import suppress
 
 from sixgate.gateway import Unreadable
 
+_SHORT_BYTES = 1000
+
 
 def decode(data: bytes, declared: str = "") -> str:
     """The text in the charset that a server or an e-mail `declared`, or else in the one that the bytes show."""
@@ -17,6 +19,17 @@ def decode(data: bytes, declared: str = "") -> str:
     if not encoding:
         raise Unreadable("it is neither text nor a kind of document that I know")
     return with_unix_line_ends(data.decode(encoding, "replace"))
+
+
+def is_guesswork(data: bytes) -> bool:
+    """Whether a text is in some code page, and too short to tell surely which."""
+    if len(data) > _SHORT_BYTES or b"\0" in data or b"charset" in data.lower():
+        return False
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return True
+    return False
 
 
 def with_unix_line_ends(text: str) -> str:

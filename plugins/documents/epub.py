@@ -25,6 +25,8 @@ def read_epub(source: Source) -> Document:
     package = ElementTree.fromstring(archive.read(package_path))
     files = {item.get("id"): unquote(item.attrib["href"]) for item in package.iterfind("{*}manifest/{*}item")}
     locked = archive.read("META-INF/encryption.xml") if "META-INF/encryption.xml" in archive.namelist() else b""
+    sheets = [] if source.hidden_parts else [name for name in archive.namelist() if name.lower().endswith(".css")]
+    stylesheets = {posixpath.basename(name): archive.read(name).decode("utf-8-sig", "replace") for name in sheets}
     chapters: list[str] = []
     for entry in package.iterfind("{*}spine/{*}itemref"):
         if sum(map(len, chapters)) > source.limit:
@@ -32,5 +34,6 @@ def read_epub(source: Source) -> Document:
         path = posixpath.normpath(posixpath.join(posixpath.dirname(package_path), files[entry.get("idref")]))
         if path.encode() in locked:
             raise Unreadable("it is copy-protected")
-        chapters.append(html_text(_EMPTY_ELEMENT.sub("", decode(archive.read(path))), source.hidden_parts))
+        html = _EMPTY_ELEMENT.sub("", decode(archive.read(path)))
+        chapters.append(html_text(html, source.hidden_parts, stylesheets))
     return Document("\n\n".join(filter(None, chapters)))

@@ -13,7 +13,7 @@ from msgspec import structs
 
 from sixgate.gateway import Unreadable
 from sixgate.gateway.text import valid_unicode
-from sixgate.plugins.documents.decoding import decode, with_unix_line_ends
+from sixgate.plugins.documents.decoding import decode, is_guesswork, with_unix_line_ends
 from sixgate.plugins.documents.document import Document, Source
 from sixgate.plugins.documents.epub import read_epub
 from sixgate.plugins.documents.hidden import shown_markdown, shown_rst
@@ -28,6 +28,7 @@ from sixgate.plugins.documents.tables import csv_text, read_workbook
 
 _CONVERTERS: dict[str, Callable[[str], str]] = {"csv": csv_text, "mdx": mdx_text, "asciidoc": asciidoc_text}
 _WITHOUT_COMMENTS = {".md": shown_markdown, ".markdown": shown_markdown, ".mdx": shown_markdown, ".rst": shown_rst}
+_GUESSED = "it does not name its encoding, so accented letters may be wrong unless it is saved as UTF-8"
 _SMALL_BYTES = 2**17
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,200}<(?:!doctype html|html|table)\b", re.IGNORECASE)
 _RTF = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,200}\{\\rtf")
@@ -91,10 +92,12 @@ def _read(source: Source) -> Document:
             return read_rtf(source)
         case "mail":
             return read_mail(source)
-    text = decode(source.data, _content_type(source).get_content_charset(""))
+    declared = _content_type(source).get_content_charset("")
+    text = decode(source.data, declared)
+    remarks = (_GUESSED,) if not declared and is_guesswork(source.data) else ()
     if kind == "html":
-        return Document(page_text(text, source.url, source.hidden_parts))
-    return Document(_CONVERTERS.get(kind, str)(_wanted(source, text)))
+        return Document(page_text(text, source.url, source.hidden_parts), remarks=remarks)
+    return Document(_CONVERTERS.get(kind, str)(_wanted(source, text)), remarks=remarks)
 
 
 def _wanted(source: Source, text: str) -> str:

@@ -1,23 +1,33 @@
-"""The rows and columns that a sheet hides, which the library that reads its values does not tell."""
+"""The rows, columns and cells that a sheet hides, which the library that reads its values does not tell."""
 
 import io
+import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+from zipfile import ZipFile
 
+from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries  # type: ignore[import-untyped]
+
+from sixgate.plugins.documents.cell_styles import CellStyle, XlsxStyles, formatted_strings
+from sixgate.plugins.documents.colours import BLACK, WHITE, Colour, from_bytes
 from sixgate.plugins.documents.hidden import attribute
+from sixgate.plugins.documents.hidden_opendocument import OpenDocumentStyles
 from sixgate.plugins.documents.xlsb_numbers import XlsbNumbers
 
-if TYPE_CHECKING:
-    from zipfile import ZipFile
+_MOST_ROWS = 2**20
+_MOST_COLUMNS = 2**14
 
 
 @dataclass
 class HiddenCells:
-    """One sheet's hidden rows and columns, counted from 0."""
+    """What one sheet hides. Rows and columns are counted from 0."""
 
     rows: list[range] = field(default_factory=list)
     columns: list[range] = field(default_factory=list)
+    cells: dict[tuple[int, int], str] = field(default_factory=dict)
+    """By row and column, what can be read of each cell whose style hides some or all of it."""
 
     def blank(self, cells: list[list[str]]) -> bool:
         """Empty them in a sheet's cells, which start at A1. Returns whether any of them held something."""
@@ -26,74 +36,171 @@ class HiddenCells:
         held_something = False
         for number, row in enumerate(cells):
             for column, text in enumerate(row):
-                if text and (number in rows or column in columns):
-                    row[column] = ""
+                shown = "" if number in rows or column in columns else self.cells.get((number, column), text)
+                if text and shown != text:
+                    row[column] = shown
                     held_something = True
         return held_something
+
+    def keep(self, areas: list[str]) -> None:
+        """Leave the cells in areas such as `A1:C9` alone, since a rule or a table's style gives them other colours."""
+        for area in areas if self.cells else ():
+            left, top, right, bottom = range_boundaries(area)
+            rows = range((top or 1) - 1, bottom or _MOST_ROWS)
+            columns = range((left or 1) - 1, right or _MOST_COLUMNS)
+            self.cells = {at: text for at, text in self.cells.items() if at[0] not in rows or at[1] not in columns}
 
 
 def hidden_cells(data: bytes) -> dict[str, HiddenCells]:
     """By the name of each sheet of a workbook."""
-    import zipfile
-
     if not data.startswith(b"PK"):
         return dict(_in_xls(data))
-    archive = zipfile.ZipFile(io.BytesIO(data))
+    archive = ZipFile(io.BytesIO(data))
     if "content.xml" in archive.namelist():
         return dict(_in_ods(archive))
     if "xl/workbook.bin" in archive.namelist():
-        return {sheet: HiddenCells(rows, columns) for sheet, rows, columns in XlsbNumbers(data).hidden()}
+        return {
+            sheet: HiddenCells(rows, columns, dict.fromkeys(cells, ""))
+            for sheet, rows, columns, cells in XlsbNumbers(data).hidden()
+        }
     return dict(_in_xlsx(archive))
 
 
 def _in_xlsx(archive: ZipFile) -> Iterator[tuple[str, HiddenCells]]:
-    from xml.etree import ElementTree
-
-    relations = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    targets = {each.get("Id"): each.attrib["Target"] for each in relations}
+    targets = _related(archive, "xl/workbook.xml")
+    sheets = _XlsxSheets(archive)
     for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet"):
-        target = targets.get(attribute(sheet, "id"))
-        if not target:
-            continue
+        if path := targets.get(attribute(sheet, "id")):
+            yield sheet.attrib["name"], sheets.hidden(path)
+
+
+def _related(archive: ZipFile, part: str) -> dict[str | None, str]:
+    """The paths of the parts that one refers to, by id."""
+    folder, name = posixpath.split(part)
+    relations = ElementTree.fromstring(archive.read(f"{folder}/_rels/{name}.rels"))
+    return {
+        each.get("Id"): posixpath.normpath(posixpath.join(folder, each.attrib["Target"])).lstrip("/")
+        for each in relations
+    }
+
+
+class _XlsxSheets:
+    def __init__(self, archive: ZipFile) -> None:
+        self._archive = archive
+        self._styles = XlsxStyles(archive)
+        self._strings = formatted_strings(archive)
+        cells = self._styles.cells.items()
+        self._hiding = {name for name, style in cells if style.hides(is_number=True) or style.hides(is_number=False)}
+
+    def hidden(self, path: str) -> HiddenCells:
         hidden = HiddenCells()
+        recoloured: list[str] = []
         row = 0
-        with archive.open(target[1:] if target.startswith("/") else f"xl/{target}") as content:
+        with self._archive.open(path) as content:
             for _, element in ElementTree.iterparse(content):
-                if element.tag.endswith("}row"):
-                    row = int(element.get("r", row + 1))
-                    if element.get("hidden") in ("1", "true"):
-                        hidden.rows.append(range(row - 1, row))
-                    element.clear()
-                elif element.tag.endswith("}col") and element.get("hidden") in ("1", "true"):
-                    hidden.columns.append(range(int(element.attrib["min"]) - 1, int(element.attrib["max"])))
-        yield sheet.attrib["name"], hidden
+                match element.tag.rpartition("}")[2]:
+                    case "row":
+                        row = int(element.get("r", row + 1))
+                        if element.get("hidden") in ("1", "true") or float(element.get("ht", 15)) < 1:
+                            hidden.rows.append(range(row - 1, row))
+                        hidden.cells |= {(row - 1, column): text for column, text in self._unseen(element)}
+                        element.clear()
+                    case "col" if element.get("hidden") in ("1", "true") or float(element.get("width", 8)) < 0.1:
+                        hidden.columns.append(range(int(element.attrib["min"]) - 1, int(element.attrib["max"])))
+                    case "conditionalFormatting":
+                        recoloured += (element.get("sqref") or element.findtext("{*}sqref", "")).split()
+                    case "tablePart":
+                        table = self._archive.read(_related(self._archive, path)[attribute(element, "id")])
+                        recoloured.append(ElementTree.fromstring(table).attrib["ref"])
+                    case "picture":  # behind the whole sheet
+                        recoloured.append("A:XFD")
+        hidden.keep(recoloured)
+        return hidden
+
+    def _unseen(self, row: Element) -> Iterator[tuple[int, str]]:
+        """The column of each cell that is not all seen, and what is."""
+        for position, cell in enumerate(row):
+            name = cell.get("s", "0")
+            kind = cell.get("t", "n")
+            string = cell.find("{*}is") if kind == "inlineStr" else None
+            if kind == "s" and self._strings:
+                string = self._strings.get(cell.findtext("{*}v", ""))
+            runs = [] if string is None else string.findall("{*}r")
+            if not (len(cell) and name in self._styles.cells and (runs or name in self._hiding)):
+                continue
+            style = self._styles.cells[name]
+            column = coordinate_to_tuple(cell.attrib["r"])[1] - 1 if "r" in cell.attrib else position
+            seen = [run for run in runs if not self._styles.in_font(style, run.find("{*}rPr")).hides(is_number=False)]
+            if len(seen) < len(runs) or (not runs and style.hides(is_number=kind == "n")):
+                yield column, "".join(run.findtext("{*}t", "") for run in seen)
 
 
 def _in_ods(archive: ZipFile) -> Iterator[tuple[str, HiddenCells]]:
-    from xml.etree import ElementTree
-
+    common = [ElementTree.fromstring(archive.read(name)) for name in archive.namelist() if name == "styles.xml"]
+    styles = OpenDocumentStyles(*common)
     hidden = HiddenCells()
     passed = {"row": 0, "column": 0}
+    column_styles: list[str | None] = []
     with archive.open("content.xml") as content:
         for _, element in ElementTree.iterparse(content):
             name = element.tag.rpartition("}")[2]
-            if name == "table":
+            if name == "automatic-styles":
+                styles = OpenDocumentStyles(element, *common)
+            elif name == "table":
                 yield attribute(element, "name") or "", hidden
                 hidden = HiddenCells()
                 passed = {"row": 0, "column": 0}
+                column_styles = []
             elif name in ("table-row", "table-column"):
                 kind = name.removeprefix("table-")
-                first = passed[kind]
-                passed[kind] += int(attribute(element, f"number-{kind}s-repeated") or 1)
+                span = range(passed[kind], passed[kind] + int(attribute(element, f"number-{kind}s-repeated") or 1))
+                passed[kind] = span.stop
                 if attribute(element, "visibility") in ("collapse", "filter"):
-                    (hidden.rows if kind == "row" else hidden.columns).append(range(first, passed[kind]))
+                    (hidden.rows if kind == "row" else hidden.columns).append(span)
+                if kind == "column":
+                    column_styles += [attribute(element, "default-cell-style-name")] * len(span[:_MOST_COLUMNS])
+                for column, text in _unseen_in_ods(element, styles, column_styles):
+                    hidden.cells |= {(row, column): text for row in span}
                 element.clear()
+
+
+def _unseen_in_ods(
+    row: Element, styles: OpenDocumentStyles, column_styles: list[str | None]
+) -> Iterator[tuple[int, str]]:
+    columns = range(0)
+    for cell in row:
+        columns = range(columns.stop, columns.stop + int(attribute(cell, "number-columns-repeated") or 1))
+        for column in columns[:_MOST_COLUMNS] if len(cell) else ():
+            default = column_styles[column] if column < len(column_styles) else None
+            shown = styles.shown_in_cell(cell, attribute(cell, "style-name") or default)
+            if shown is not None:
+                yield column, shown
 
 
 def _in_xls(data: bytes) -> Iterator[tuple[str, HiddenCells]]:
     import xlrd  # type: ignore[import-untyped]
 
-    for sheet in xlrd.open_workbook(file_contents=data, formatting_info=True, logfile=io.StringIO()).sheets():
+    book = xlrd.open_workbook(file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
+
+    def colour(index: int) -> Colour | None:
+        parts = book.colour_map.get(index)
+        return from_bytes(*parts) if parts else None
+
+    styles = []
+    for each in book.xf_list:
+        font = book.font_list[each.font_index]
+        ground = {0: WHITE, 1: colour(each.background.pattern_colour_index)}.get(each.background.fill_pattern)
+        code = book.format_map[each.format_key].format_str if each.format_key in book.format_map else ""
+        styles.append(CellStyle(colour(font.colour_index) or BLACK, ground, font.height / 20, code or ""))
+    hiding = {is_number: [style.hides(is_number=is_number) for style in styles] for is_number in (True, False)}
+    for sheet in book.sheets():
         rows = [range(number, number + 1) for number, row in sheet.rowinfo_map.items() if row.hidden]
         columns = [range(number, number + 1) for number, column in sheet.colinfo_map.items() if column.hidden]
-        yield sheet.name, HiddenCells(rows, columns)
+        cells = {
+            (number, column): ""
+            for number, row in enumerate(sheet.get_rows())
+            for column, cell in enumerate(row)
+            if hiding[cell.ctype != xlrd.XL_CELL_TEXT][cell.xf_index]
+            and (number, column) not in sheet.rich_text_runlist_map
+        }
+        yield sheet.name, HiddenCells(rows, columns, cells)

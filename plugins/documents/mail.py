@@ -1,5 +1,6 @@
 """E-mail, and web pages that were saved as a single file."""
 
+from email.message import Message
 from typing import cast
 
 from sixgate.plugins.documents.decoding import decode
@@ -19,8 +20,19 @@ def read_mail(source: Source) -> Document:
     # The plain version often lacks the tables and the links' targets.
     if (body := message.get_body(("html", "plain"))) is not None:
         text = decode(cast(bytes, body.get_payload(decode=True)), body.get_content_charset(""))
-        parts.append(html_text(text, source.hidden_parts) if body.get_content_subtype() == "html" else text.strip())
+        is_html = body.get_content_subtype() == "html"
+        parts.append(html_text(text, source.hidden_parts, _stylesheets(message)) if is_html else text.strip())
     attached = [part for part in message.walk() if part.get_filename() or part.get_content_maintype() == "message"]
     names = ", ".join(" ".join(part.get_filename("a message").split())[:100] for part in attached[:20])
     remarks = (f"the files attached to it were not read ({names})",) if attached else ()
     return Document("\n\n".join(filter(None, parts)), remarks=remarks)
+
+
+def _stylesheets(message: Message) -> dict[str, str]:
+    """Those that were saved with a web page, by file name."""
+    sheets = {}
+    for part in message.walk():
+        if part.get_content_type() == "text/css":
+            name = str(part.get("Content-Location", "")).rpartition("/")[2]
+            sheets[name] = cast(bytes, part.get_payload(decode=True)).decode("utf-8-sig", "replace")
+    return sheets

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from sixgate.plugins.documents.decoding import decode
 from sixgate.plugins.documents.document import Document, Source, of_pages
-from sixgate.plugins.documents.hidden import shown_rtf, shown_word
+from sixgate.plugins.documents.hidden_rtf import shown_rtf
 from sixgate.plugins.documents.pages import html_text
 from sixgate.plugins.documents.tables import cell_text, table_text
 
@@ -19,13 +19,15 @@ if TYPE_CHECKING:
 
 _WORD_STYLES = "p[style-name='Title'] => h1:fresh"
 _WITH_COMMENTS = f"{_WORD_STYLES}\ncomment-reference => sup"
-_HIDDEN_SHAPES = ".//p:spTree//*[*/p:cNvPr[@hidden='1' or @hidden='true']]"
+_LARGEST_SLIDE = 51_206_400  # 56 inches
 _MARGIN_PART = re.compile(r"word/(header|footer)\d*\.xml")
 
 
 def read_word(source: Source) -> Document:
     """A .docx file with its notes and comments, as it would be with all tracked changes accepted."""
     import mammoth  # type: ignore[import-untyped]
+
+    from sixgate.plugins.documents.hidden_word import shown_word
 
     pictures = []
 
@@ -72,7 +74,10 @@ def read_slides(source: Source) -> Document:
     """A .pptx file, with the speaker's notes and the figures of its charts."""
     from pptx import Presentation
 
-    slides = list(Presentation(io.BytesIO(source.data)).slides)
+    from sixgate.plugins.documents.hidden_slides import remove_hidden
+
+    deck = Presentation(io.BytesIO(source.data))
+    slides = list(deck.slides)
     targets = {relation.reltype.rpartition("/")[2] for slide in slides for relation in slide.part.rels.values()}
     remarks = ["its pictures and diagrams were not read"] if targets & {"image", "diagramData"} else []
     pages = []
@@ -83,8 +88,7 @@ def read_slides(source: Source) -> Document:
             pages.append("")  # so that the later slides keep their numbers
             remarks.append(f"slide {number} is hidden and was not read")
         else:
-            for shape in slide.element.xpath(_HIDDEN_SHAPES):
-                shape.getparent().remove(shape)
+            remove_hidden(slide, deck.slide_width or _LARGEST_SLIDE, deck.slide_height or _LARGEST_SLIDE)
             pages.append(_slide_text(slide, number))
     return of_pages(pages, remarks)
 

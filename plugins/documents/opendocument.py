@@ -5,7 +5,6 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from sixgate.plugins.documents.document import Document, Source, of_pages
-from sixgate.plugins.documents.hidden import hidden_in_opendocument
 from sixgate.plugins.documents.pages import html_text
 from sixgate.plugins.documents.tables import read_workbook
 
@@ -29,6 +28,8 @@ def read_opendocument(source: Source) -> Document:
     import zipfile
     from xml.etree import ElementTree
 
+    from sixgate.plugins.documents.hidden_opendocument import OpenDocumentStyles
+
     archive = zipfile.ZipFile(io.BytesIO(source.data))
     if b"spreadsheet" in archive.read("mimetype"):
         return read_workbook(source)
@@ -36,9 +37,7 @@ def read_opendocument(source: Source) -> Document:
     [body] = content.findall("{*}body")
     if not source.hidden_parts:
         styles = [ElementTree.fromstring(archive.read(name)) for name in archive.namelist() if name == "styles.xml"]
-        for element in list(filter(hidden_in_opendocument(content, *styles), body.iter())):
-            element.text = None
-            del element[:]  # its tail is the text that follows it, and stays
+        OpenDocumentStyles(content, *styles).empty_unseen(body)
     remarks = ("its pictures were not read",) if body.find(".//{*}image") is not None else ()
     if slides := body.findall("*/{*}page"):
         pages = [html_text(f"<h1>Slide {number}</h1>{_html(slide)}") for number, slide in enumerate(slides, 1)]

@@ -1,6 +1,7 @@
 """HTML as Markdown. Word, OpenDocument, EPUB and e-mail come this way too."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
@@ -9,12 +10,11 @@ if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "iframe", "nav", "select"]
-_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 
 
 def page_text(html: str, url: str = "", hidden_parts: bool = True) -> str:
     """A web page's title and main part, without its menus, footer, scripts and styles."""
-    page = _parsed(html, url, hidden_parts)
+    page = _parsed(html, url, hidden_parts, {})
     page.strip_tags(["footer"], recursive=True)
     text = _markdown(page.css_first("main") or page.body)
     title = page.css_first("title")
@@ -23,20 +23,20 @@ def page_text(html: str, url: str = "", hidden_parts: bool = True) -> str:
     return f"# {heading}\n\n{text}".strip() if heading and not has_heading else text
 
 
-def html_text(html: str, hidden_parts: bool = True) -> str:
-    """All the text of a document that is held as HTML."""
-    return _markdown(_parsed(html, "", hidden_parts).body)
+def html_text(html: str, hidden_parts: bool = True, stylesheets: Mapping[str, str] | None = None) -> str:
+    """All the text of a document that is held as HTML. `stylesheets` has those that came with it, by file name."""
+    return _markdown(_parsed(html, "", hidden_parts, stylesheets or {}).body)
 
 
-def _parsed(html: str, url: str, hidden_parts: bool) -> LexborHTMLParser:
+def _parsed(html: str, url: str, hidden_parts: bool, stylesheets: Mapping[str, str]) -> LexborHTMLParser:
     from selectolax.lexbor import LexborHTMLParser
 
     page = LexborHTMLParser(html)
-    page.strip_tags(_NOT_CONTENT, recursive=True)
     if not hidden_parts:
-        for node in reversed(page.css("body [hidden], body [style]")):  # inner ones first
-            if _is_hidden(node):
-                node.decompose()
+        from sixgate.plugins.documents.hidden_html import remove_hidden
+
+        remove_hidden(page, stylesheets)
+    page.strip_tags(_NOT_CONTENT, recursive=True)
     if base := page.css_first("base[href]"):
         url = _target(base, url)
     for link in page.css("a[href]"):
@@ -46,13 +46,6 @@ def _parsed(html: str, url: str, hidden_parts: bool) -> LexborHTMLParser:
             image.insert_before(f"(Image: {description})")
         image.decompose()
     return page
-
-
-def _is_hidden(node: LexborNode) -> bool:
-    attributes = node.attributes
-    if attributes.get("role") == "tabpanel" or attributes.get("hidden") == "until-found":
-        return False  # a reader can open these
-    return "hidden" in attributes or bool(_HIDING_STYLE.search(attributes.get("style") or ""))
 
 
 def _target(link: LexborNode, url: str) -> str:

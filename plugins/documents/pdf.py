@@ -1,6 +1,7 @@
 """PDFs, with their filled forms, links and scanned pages."""
 
 import ctypes
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from pypdfium2 import PdfDocument, PdfPage  # type: ignore[import-untyped]
 
 MAX_PDF_PAGES = 2000
+_MOST_SECONDS = 20  # of the 25 that a parser has, so that the pages read by then are not lost
 _SCAN_PIXELS = 1800  # on the longer side: about 150 dpi for A4
 _STAMP_CHARACTERS = 100  # scanners add a page number or their own name as text
 
@@ -23,6 +25,9 @@ def read_pdf(source: Source) -> Document:
     """A file that is locked only against editing opens like any other."""
     import pypdfium2
 
+    from sixgate.plugins.documents.hidden_pdf import shown_text
+
+    deadline = time.monotonic() + _MOST_SECONDS
     try:
         pdf = pypdfium2.PdfDocument(source.data)
     except pypdfium2.PdfiumError as error:
@@ -35,8 +40,9 @@ def read_pdf(source: Source) -> Document:
     size = 0
     for number in range(1, min(len(pdf), MAX_PDF_PAGES) + 1):
         page = pdf[number - 1]
+        text = page.get_textpage().get_text_range() if source.hidden_parts else shown_text(page)
         # PDFium puts U+FFFE where it has joined a word that was hyphenated at the end of a line.
-        text = with_unix_line_ends(page.get_textpage().get_text_range()).replace("\ufffe", "").strip()
+        text = with_unix_line_ends(text).replace("\ufffe", "").strip()
         if _is_scanned(page, text):
             if number >= source.scans_from and len(scans) < source.scans:
                 scans.append(Scan(number, as_jpeg(page.render(_SCAN_PIXELS / max(page.get_size())).to_pil())))
@@ -46,13 +52,13 @@ def read_pdf(source: Source) -> Document:
         pages.append("\n".join(filter(None, [text, *dict.fromkeys(_entries(pdf, page, source.hidden_parts)), *links])))
         page.close()
         size += len(pages[-1])
-        if size >= source.limit:
+        if size >= source.limit or time.monotonic() > deadline:
             break
     if not (size or scans):
         raise Unreadable("the PDF has no text, only scanned pages" if unread else "the PDF has no text")
     remarks = [_scanned(unread)] if unread else []
-    if len(pages) == MAX_PDF_PAGES < len(pdf):
-        remarks.append(f"the pages after {MAX_PDF_PAGES:,} were not read")
+    if len(pages) < len(pdf) and size < source.limit:
+        remarks.append(f"the pages after {len(pages):,} were not read")
     return of_pages(pages, remarks, scans)
 
 

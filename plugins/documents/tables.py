@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from sixgate.gateway import Unreadable
 from sixgate.plugins.documents.document import Document, Source
-from sixgate.plugins.documents.hidden_cells import hidden_cells
 from sixgate.plugins.documents.number_formats import NumberFormats, ShownNumbers, XlsNumbers, XlsxNumbers
 from sixgate.plugins.documents.ods_numbers import OdsNumbers
 from sixgate.plugins.documents.xlsb_numbers import XlsbNumbers
@@ -65,6 +64,8 @@ def read_workbook(source: Source) -> Document:
     """Every sheet of an Excel or OpenDocument workbook, under its name."""
     import python_calamine as calamine
 
+    from sixgate.plugins.documents.hidden_cells import hidden_cells
+
     try:
         workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(source.data))
     except calamine.PasswordError as error:
@@ -90,7 +91,7 @@ def read_workbook(source: Source) -> Document:
         if is_xlsx:
             _add_links(sheet, rows)
         if about.name in left_out and left_out[about.name].blank(rows):
-            remarks.append(f"the hidden rows and columns of the sheet {about.name} were not read")
+            remarks.append(f"the hidden cells of the sheet {about.name} were not read")
         if table := table_text(rows):
             hidden = "" if about.visible == calamine.SheetVisibleEnum.Visible else " (hidden)"
             # In the heading, since that goes with each passage of a sheet that is searched.

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import IO, TYPE_CHECKING
 
+from sixgate.plugins.documents.cell_styles import CellStyle
+from sixgate.plugins.documents.colours import WHITE, Colour, from_bytes
 from sixgate.plugins.documents.number_formats import ShownRow, formatted
 
 if TYPE_CHECKING:
@@ -20,11 +22,16 @@ _ROW = 0
 _PACKED_NUMBER = 2
 _NUMBER = 5
 _FORMULA_NUMBER = 9
+_VALUES = range(2, 12)
+_TEXTS = (6, 7, 8)
+_FONT = 43
 _FORMAT = 44
+_FILL = 45
 _STYLE = 47
 _COLUMNS = 60
 _SHEET = 156
 _CELL_STYLES_BEGIN = 617
+_RECOLOURING = (461, 661)  # a conditional format, and a table
 
 _MOST_COLUMNS = 16_384
 
@@ -52,18 +59,28 @@ class XlsbNumbers:
                 row[column] = formatted(value, code)
         yield row
 
-    def hidden(self) -> Iterator[tuple[str, list[range], list[range]]]:
-        """Each sheet's name, with the rows and the columns that it hides."""
+    def hidden(self) -> Iterator[tuple[str, list[range], list[range], list[tuple[int, int]]]]:
+        """Each sheet's name, with the rows, the columns and the single cells that it hides."""
         for sheet, path in self._paths.items():
             rows = []
             columns = []
+            cells = []
+            row = 0
+            is_recoloured = False
             for kind, record in _records(self._archive.open(path)) if path in self._archive.namelist() else ():
                 first = int.from_bytes(record[:4], "little")
-                if kind == _ROW and int.from_bytes(record[11:12]) & 0x10:  # fDyZero
-                    rows.append(range(first, first + 1))
+                if kind == _ROW:
+                    row = first
+                    if int.from_bytes(record[11:12]) & 0x10:  # fDyZero
+                        rows.append(range(row, row + 1))
+                elif kind in _VALUES:
+                    if (int.from_bytes(record[4:7], "little"), kind not in _TEXTS) in self._hiding:
+                        cells.append((row, first))
+                elif kind in _RECOLOURING:
+                    is_recoloured = True
                 elif kind == _COLUMNS and int.from_bytes(record[16:17]) & 1:  # fHidden
                     columns.append(range(first, int.from_bytes(record[4:8], "little") + 1))
-            yield sheet, rows, columns
+            yield sheet, rows, columns, [] if is_recoloured else cells
 
     @cached_property
     def _archive(self) -> ZipFile:
@@ -89,19 +106,49 @@ class XlsbNumbers:
     @cached_property
     def _codes(self) -> list[str]:
         """The number format of each cell style. A date's counts as `General`, which leaves the date alone."""
-        from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format  # type: ignore[import-untyped]
+        from openpyxl.styles.numbers import is_date_format  # type: ignore[import-untyped]
+
+        return ["General" if is_date_format(each.number_format) else each.number_format for each in self._styles]
+
+    @cached_property
+    def _hiding(self) -> set[tuple[int, bool]]:
+        """The number of each style that hides a cell, and whether it does so for numbers or for text."""
+        return {
+            (number, is_number)
+            for number, style in enumerate(self._styles)
+            for is_number in (True, False)
+            if style.hides(is_number=is_number)
+        }
+
+    @cached_property
+    def _styles(self) -> list[CellStyle]:
+        from openpyxl.styles.numbers import BUILTIN_FORMATS
 
         formats = dict(BUILTIN_FORMATS)
-        codes: list[str] = []
-        for kind, record in _records(self._archive.open("xl/styles.bin")):
+        fonts: dict[int, tuple[Colour | None, float]] = {}
+        grounds: dict[int, Colour | None] = {}
+        styles: list[CellStyle] = []
+        has_styles = "xl/styles.bin" in self._archive.namelist()
+        for kind, record in _records(self._archive.open("xl/styles.bin")) if has_styles else ():
             if kind == _FORMAT:
                 formats[int.from_bytes(record[:2], "little")] = _text(io.BytesIO(record[2:]))
+            elif kind == _FONT:
+                fonts[len(fonts)] = (_colour(record[12:20]), int.from_bytes(record[:2], "little") / 20)
+            elif kind == _FILL:
+                grounds[len(grounds)] = {0: WHITE, 1: _colour(record[4:12])}.get(int.from_bytes(record[:4], "little"))
             elif kind == _CELL_STYLES_BEGIN:
-                codes.clear()  # those so far were the named styles
+                styles.clear()  # those so far were the named styles
             elif kind == _STYLE:
-                code = formats.get(int.from_bytes(record[2:4], "little"), "General")
-                codes.append("General" if is_date_format(code) else code)
-        return codes
+                code, font, fill = (int.from_bytes(record[start : start + 2], "little") for start in (2, 4, 6))
+                ink, points = fonts.get(font, (None, 11))
+                styles.append(CellStyle(ink, grounds.get(fill), points, formats.get(code, "General")))
+        return styles
+
+
+def _colour(fields: bytes) -> Colour | None:
+    """A BrtColor. Its lowest bit says whether it carries its red, green and blue, and a tint would change those."""
+    is_plain = len(fields) == 8 and fields[0] & 1 and not any(fields[2:4])
+    return from_bytes(*fields[4:7]) if is_plain else None
 
 
 def _records(part: IO[bytes]) -> Iterator[tuple[int, bytes]]:

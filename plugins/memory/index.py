@@ -11,11 +11,13 @@ from msgspec import Struct, structs
 
 from sixgate.gateway import Sql
 from sixgate.gateway.storage import marks, memory_tables
+from sixgate.gateway.text import clip
 from sixgate.plugins.memory.languages import ENGLISH
 from sixgate.plugins.memory.terms import keywords_of, term_of, terms_of
 
 NEWEST_POSTINGS = 2000
-_INDEXED_CHARACTERS = 20_000
+_WHOLE_CHARACTERS = 20_000
+_INDEXED_CHARACTERS = 40_000  # everyone else waits for the store while a text is indexed
 _COLUMNS = "ref, at, source, text, heading, page, position"
 _COUNTED_HOLDERS = 100
 _HOLDING = {
@@ -141,13 +143,20 @@ def _terms(sql: Sql, shelf: Shelf, entries: Sequence[Entry]) -> list[str]:
     known = {ENGLISH, *shelf.languages.split()}
     result = []
     for entry in entries:
-        words, language = keywords_of(f"{entry.label} {entry.text[:_INDEXED_CHARACTERS]}")
+        words, language = keywords_of(f"{entry.label} {_indexed(entry.text)}")
         if language not in known:
             known.add(language)
             sql.execute("UPDATE shelves SET languages = languages || ? WHERE id = ?", (f" {language}", shelf.id))
         terms = [*(term_of(word, language) for word in words), *(f"@{name}" for name in terms_of(entry.speaker))]
         result.append(" ".join(map(hash_of, terms)))
     return result
+
+
+def _indexed(text: str) -> str:
+    """A long text gives each word once, so that the reply to a long paste is found as well as the paste."""
+    if len(text) <= _WHOLE_CHARACTERS:
+        return text
+    return clip(" ".join(dict.fromkeys(text.split())), _INDEXED_CHARACTERS)
 
 
 def _index(sql: Sql, condition: str, *values: object) -> None:

@@ -190,3 +190,8 @@ def test_the_daemon_loads_no_parser():
     code = "import sys, sixgate.plugins.attachments; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"PIL", "bs4", "chardet", "mammoth", "pptx", "pypdfium2", "python_calamine"} & set(loaded)
+
+
+@pytest.mark.parametrize(("encoding", "is_told"), [("cp1252", True), ("utf-8", False), ("utf-16", False)])
+def test_a_guess_at_a_short_files_code_page_is_remarked_on(encoding, is_told):
+    assert bool(read("Name;Town\nZoë;Köln".encode(encoding), "a.csv").remarks) == is_told

@@ -374,6 +374,14 @@ async def test_the_pages_of_an_llms_txt_are_recalled_as_outside_text(bot, site):
     assert "old.md: the server answered 404" in status
 
 
+async def test_what_a_sites_page_hides_is_not_indexed(bot, site):
+    site["/index"] = b"# Shop\n\n- [Returns](/returns.html): how"
+    site["/returns.html"] = b"<style>.staff{display:none}</style><p>Public<p class=staff>Secret"
+    async with bot.running():
+        await refresh(bot)
+        assert [each.text for each in await bot.host.memory.index.passages("help", "returns.html")] == ["Public"]
+
+
 async def test_a_page_of_a_sitemap_is_fetched_again_only_when_its_date_changes(bot, site):
     site["/index"] = b"<sitemapindex><sitemap><loc>https://site.test/a.xml.gz</loc></sitemap></sitemapindex>"
     async with bot.running():

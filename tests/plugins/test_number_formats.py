@@ -63,7 +63,7 @@ def ods_cell(kind, value, text):
     return f"<table:table-cell {attributes}><text:p>{text}</text:p></table:table-cell>"
 
 
-def xlsb(row_flags=0, hidden_column=0):
+def xlsb(row_flags=0, hidden_column=0, ink="000000"):
     def record(kind, data=b""):
         return (bytes([kind]) if kind < 128 else bytes([kind & 127 | 128, kind >> 7])) + bytes([len(data)]) + data
 
@@ -75,6 +75,8 @@ def xlsb(row_flags=0, hidden_column=0):
 
     formats = [record(44, struct.pack("<H", 164 + number) + text(code)) for number, (_, code, _) in enumerate(CELLS)]
     styles = [record(47, struct.pack("<HH12x", 0, 164 + number)) for number in range(len(CELLS))]
+    font = listing(611, [record(43, struct.pack("<H10xB3x", 220, 5) + bytes.fromhex(f"{ink}ff00") + text("Arial"))])
+    fill = listing(603, [record(45, bytes(68))])
     cells = [record(5, struct.pack("<IId", number + 1, number, value)) for number, (value, _, _) in enumerate(CELLS)]
     cells[0] = record(2, struct.pack("<IIi", 1, 0, 15 << 2 | 3))  # 15 hundredths, packed
     columns = record(60, struct.pack("<II8xH", hidden_column, hidden_column, 1))
@@ -86,7 +88,7 @@ def xlsb(row_flags=0, hidden_column=0):
             "_rels/.rels": relations(f"{kind}/officeDocument", "xl/workbook.bin"),
             "xl/workbook.bin": record(156, bytes(8) + text("rId1") + text("Prices")) + record(144) + record(132),
             "xl/_rels/workbook.bin.rels": relations(f"{kind}/worksheet", "worksheets/sheet1.bin"),
-            "xl/styles.bin": listing(615, formats) + listing(626, styles[-1:]) + listing(617, styles),
+            "xl/styles.bin": listing(615, formats) + font + fill + listing(626, styles[-1:]) + listing(617, styles),
             "xl/worksheets/sheet1.bin": record(129) + record(148, struct.pack("<4I", 2, 2, 1, 5)) + rows + record(130),
         }
     )
@@ -132,3 +134,4 @@ def test_an_xlsb_files_hidden_rows_and_columns_can_be_left_out():
         return read_any(Source(xlsb(**hiding), "a.xlsb", 10_000, hidden_parts=False)).text
 
     assert ("15%" in shown(), "15%" in shown(hidden_column=1), shown(row_flags=0x10)) == (True, False, "")
+    assert shown(ink="ffffff") == ""

@@ -297,3 +297,11 @@ async def test_the_middle_of_a_long_paste_is_found_by_meaning_at_a_bounded_cost(
         hits = await bot.host.memory.search(pasted(middle), documents=["help"])
     assert (hits[0].text, round(hits[0].meaning, 1)) in {("Refunds take a week", 1), ("Refunds take a week", 0.7)}
     assert sum(map(len, model.texts)) <= 2000
+
+
+@pytest.mark.parametrize("word", ["refund", "bicycle"])
+async def test_the_middle_and_the_end_of_a_long_text_are_indexed(bot, word):
+    text = f"{pasted('I need a refund', 1000)} Take the bicycle."
+    async with bot.running():
+        await file(bot, text, "Something else")
+        assert await found(bot, word) == [text]

@@ -24,6 +24,7 @@ _MIGRATIONS = [
         "UPDATE knowledge_files SET stamp = ''",  # every file is read again, for its headings and pages
     ],
     ["UPDATE knowledge_files SET stamp = ''"],  # and again, without its comments and hidden parts
+    ["UPDATE knowledge_files SET stamp = ''"],  # and without the text that its reader cannot see
 ]
 
 

@@ -54,7 +54,13 @@ class Site:
         kind = response.headers.get("content-type", "").lower()
         name = "page.html" if "html" in kind else urlsplit(address).path
         return await read_document(
-            response.body, name=name, limit=MAX_CHARACTERS, person=READER, media_type=kind, url=address
+            response.body,
+            name=name,
+            limit=MAX_CHARACTERS,
+            person=READER,
+            media_type=kind,
+            url=address,
+            hidden_parts=False,
         )
 
     async def _pages(self) -> dict[str, str]:

@@ -101,7 +101,8 @@ class MatrixChannel(ChatChannel):
         )
         syncing = Syncing(self._polling_api, self._records, self._encryption, self._joining, receiver)
         try:
-            with self.host.sessions.hearing_erasures(self._records.forget):
+            hearing_erasures = self.host.sessions.hearing_erasures
+            with hearing_erasures(self._records.forget), hearing_erasures(self._encryption.forget):
                 await keep_polling(self.name, syncing.poll, intake.alive)
         finally:
             await syncing.stop()

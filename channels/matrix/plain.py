@@ -33,6 +33,9 @@ class Encryption(Protocol):
     async def start(self) -> None:
         """Publish the device's keys, before syncing begins. Raises `FatalError` if the device has others."""
 
+    def forget(self, person: str) -> None:
+        """Hear that a person's keys were erased, or that anyone's may have been if `person` is empty."""
+
     async def hold(self, room: Room, event: Event) -> Event | None:
         """A new event, decrypted if it can be; or None if it is stored until its key comes."""
 
@@ -76,6 +79,9 @@ class Plain:
         pass
 
     async def start(self) -> None:
+        pass
+
+    def forget(self, person: str) -> None:
         pass
 
     async def hold(self, room: Room, event: Event) -> Event | None:

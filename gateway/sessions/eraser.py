@@ -10,7 +10,7 @@ import trio
 
 from sixgate.gateway.access.links import Links
 from sixgate.gateway.access.stopping import stop_sender
-from sixgate.gateway.sessions import erasure, retention
+from sixgate.gateway.sessions import erasure, quoted, retention
 from sixgate.gateway.store import end_users, erasures, inbox, ledger, preferences
 from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Bell, Database, Sql
@@ -91,7 +91,7 @@ class Eraser:
         return all(succeeded)
 
     async def _erase_quotes(self, person: str) -> None:
-        await erasure.erase_quotes(self._store, person)
+        await quoted.erase(self._store, person)
         await self._files.delete_retired()  # their pictures in other people's messages
 
     async def _erase_rows(self, person: str) -> None:

@@ -10,12 +10,13 @@ from msgspec import Struct, structs
 
 from sixgate.gateway.sessions import batches
 from sixgate.gateway.sessions.batches import Selection
-from sixgate.gateway.store import audit, erasures, group_files, ledger, quotes
+from sixgate.gateway.store import audit, erasures, group_files, ledger
 from sixgate.gateway.store.database import Database, Sql
 from sixgate.gateway.store.memory_tables import erase_exchanges, erase_shelves, erase_thoughts
 from sixgate.gateway.store.nodes import lock_session
 from sixgate.gateway.store.ownership import Table
 from sixgate.gateway.store.tables import TABLES
+from sixgate.gateway.store.undeclared import abandoned_tables
 
 # In a group these hold other people's words too, so they are erased one session at a time.
 _BY_SESSION = {"inbox", "outbox", "set_aside", "exchanges", "turns", "restarts", "speakers", "sessions"}
@@ -58,34 +59,11 @@ def _quoted_in(sql: Sql, person: str) -> list[int]:
     return [session for (session,) in sql.execute("SELECT session FROM quoted_in WHERE person = ?", (person,))]
 
 
-async def erase_quotes(store: Database, person: str) -> None:
-    """Take a person's words out of the messages of others who quoted them, and out of plugins' copies of those."""
-    sessions = await store.persist(quotes.sessions_quoting, person)
-    if not sessions:
-        return
-    tables = [table for table in (await store.declared()).tables if table.quotes]
-    for session, owner in sessions:
-        await store.persist(erasures.leave_window, session, person)
-        for table in tables:
-            if table in TABLES:
-                editing = structs.replace(table, remove=partial(_erase_quote, table, session, person))
-                await batches.remove(store, Selection(editing, "session = ?1", values=[session]))
-        await _erase_summaries(store, owner)
-    for table in tables:
-        if table not in TABLES:
-            await batches.remove(store, Selection(structs.replace(table, remove=partial(quotes.erase, table, person))))
-
-
-def _erase_quote(table: Table, session: int, person: str, sql: Sql, condition: str, *values: object) -> None:
-    lock_session(sql, session)
-    if quotes.erase(table, person, sql, condition, *values):
-        erasures.leave_window(sql, session, person)  # a turn may have read the row between two batches
-
-
 async def plugins_tables(store: Database) -> list[Table]:
     """Those that an erasure deletes from, whether or not their plugins are in the config."""
     tables = (await store.declared()).tables
-    return [table for table in tables if table not in TABLES and table.whose and not table.kept_because]
+    declared = [table for table in tables if table not in TABLES and table.whose and not table.kept_because]
+    return declared + await store.persist(abandoned_tables, store.namespaces, [table.name for table in tables])
 
 
 async def erase_in_table(store: Database, table: Table, person: str) -> None:
@@ -132,7 +110,7 @@ async def _erase_in_session(store: Database, session: int, owner: str, person: s
         await batches.remove(store, Selection(table, "session = ?1", values=[session]))
     if not is_own and await store.persist(_has_spoken, session, person):
         # Before the exchanges, which are what tells a resumed erasure that this is needed.
-        await _erase_summaries(store, owner)
+        await erase_summaries(store, owner)
     exchanges = structs.replace(store.tables["exchanges"], remove=partial(_remove_exchange, session, owner, person))
     for table in (exchanges, store.tables["turns"], store.tables["restarts"]):
         await batches.remove(store, Selection(table, "session = ?1", theirs, values))
@@ -161,7 +139,8 @@ def _has_spoken(sql: Sql, session: int, person: str) -> bool:
     return bool(sql.execute(query, (session, person)).fetchall())
 
 
-async def _erase_summaries(store: Database, owner: str) -> None:
+async def erase_summaries(store: Database, owner: str) -> None:
+    """Delete the summaries that are kept for search of a person's or a group's conversations."""
     table = structs.replace(store.tables["thoughts"], remove=erase_thoughts)
     await batches.remove(store, Selection(table, "scope = ?1", "kind = 'summary'", [owner]))
 

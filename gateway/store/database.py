@@ -111,6 +111,11 @@ class Database(ABC):
         configured = declarations.Declared(list(self.tables.values()), list(self.files.values()))
         return await self.persist(declarations.load, configured, self._data_dir)
 
+    @property
+    def namespaces(self) -> list[str]:
+        """Those that this config has migrations for."""
+        return list(self._migrations)
+
     def undeclared(self) -> list[str]:
         """The tables that migrations make and of which nothing is declared."""
         made = set()

@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 
 from sixgate.gateway.store.ownership import Files, Lifetime, Table
 from sixgate.gateway.store.tables import TABLES
+from sixgate.gateway.store.undeclared import RELEASED_TABLES, released_files
 
 if TYPE_CHECKING:
     from sixgate.gateway.store.database import Sql
@@ -83,6 +84,10 @@ def load(sql: Sql, configured: Declared, data_dir: Path) -> Declared:
         else:
             root = data_dir / entry.root
             files.setdefault(entry.name, Files(entry.name, root, entry.whose, entry.lives, entry.authors))
+    for table in RELEASED_TABLES:
+        tables.setdefault(table.name, table)
+    for each in released_files(data_dir):
+        files.setdefault(each.name, each)
     existing = {name.lower() for (name,) in sql.execute(_EXISTING[sql.dialect]).fetchall()}
     return Declared(
         [table for table in tables.values() if table.name.lower() in existing],

@@ -49,9 +49,11 @@ def after_turn(sql: Sql, session: int, turn: int, own_exchange: int, new_exchang
         for id in new_exchanges:
             if id != own_exchange:
                 sql.execute("DELETE FROM exchanges WHERE id = ? AND sender = ?", (id, person))
-            quotes.erase(tables["exchanges"], person, sql, "id = ?", id)
-        quotes.erase(tables["turns"], person, sql, "session = ? AND seq = ?", session, turn)
+            quotes.erase(person, tables["exchanges"], sql, "id = ?", id)
+        quotes.erase(person, tables["turns"], sql, "session = ? AND seq = ?", session, turn)
         conversations.drop_summary(sql, session, person)
+    if erased:  # the model had their words in view, and nothing is left to compare its answer with
+        quotes.erase_replies(sql, own_exchange)
     erase_thoughts(sql, "kind = 'summary' AND scope = (SELECT owner FROM sessions WHERE id = ?)", session)
     # The daemon's cached copy of the conversation is of the old epoch, and so is not used again.
     sql.execute("UPDATE sessions SET epoch = epoch + 1 WHERE id = ?", (session,))

@@ -6,7 +6,7 @@ Erasure, retention, export, backup and the storage allowance all work from these
 import hashlib
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -70,6 +70,8 @@ class Files(Struct, frozen=True):
 
     Its `path` is a `path_digest`. Such a file is erased and exported with the person who saved it.
     """
+    problem: Callable[[], Awaitable[str]] | None = None
+    """Says why this daemon cannot reach the files now, or nothing if it can. An export is refused until it can."""
 
     def of(self, owner: str) -> Path | None:
         """The file or folder that is a person's or a group's own, if they can have one. It need not exist."""

@@ -487,4 +487,20 @@ MIGRATIONS: Migrations = [
         ) WITHOUT ROWID""",
     ],
     ["ALTER TABLE approvals ADD COLUMN asked_at REAL NOT NULL DEFAULT 0"],
+    [
+        # Earlier quotes name no author, so their sessions are filed under the platform alone, as in `slack:`.
+        {
+            "sqlite": """INSERT INTO quote_authors SELECT DISTINCT substr(sender, 1, instr(sender, ':')), session
+                FROM exchanges WHERE instr(messages, CAST('"text":"> ' AS BLOB))
+                OR instr(messages, CAST('[Earlier in this thread]' AS BLOB))""",
+            "postgresql": """INSERT INTO quote_authors SELECT DISTINCT substr(sender, 1, instr(sender, ':')), session
+                FROM exchanges WHERE position('"text":"> '::bytea IN messages) > 0
+                OR position('[Earlier in this thread]'::bytea IN messages) > 0""",
+        },
+        # The erasures that a restore carried over to a backup of the first release, unless the person has come back.
+        """INSERT INTO erasures SELECT DISTINCT subject FROM audit WHERE action = 'forgot' AND detail = 'restored'
+        AND NOT EXISTS (SELECT 1 FROM sessions WHERE owner = audit.subject AND active_at > audit.at)
+        AND NOT EXISTS (SELECT 1 FROM exchanges WHERE exchanges.sender = audit.subject AND exchanges.at > audit.at)
+        ON CONFLICT DO NOTHING""",
+    ],
 ]

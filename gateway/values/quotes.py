@@ -13,6 +13,8 @@ _THREAD_CHARACTERS = 8000
 _CUT = r"\n\[… [\d,]+ characters left out …\]\n"  # as `clip` leaves it
 _LABELLED = re.compile(rf"^> \[Quoting (.*)\](?:\n> .*|{_CUT}.*)*", re.MULTILINE)
 _THREAD_LINE = re.compile(r"^> (\w+:\S+)(?: \(\S*\))?: .*", re.MULTILINE)
+_THREAD_HEADING = "[Earlier in this thread]"
+_LEADING = re.compile(rf"> .*(?:\n> .*|{_CUT}.*)*")
 
 
 def quote_of(message: Incoming, limit: int = _QUOTE_CHARACTERS) -> str:
@@ -38,8 +40,27 @@ def thread_authors(quoted: str) -> set[str]:
 
 def without_quotes_of(person: str, text: str) -> str:
     """A text with `ERASED` for each quote and thread's line of this person's."""
+    lines = _lines_of(person, text)
     text = _LABELLED.sub(lambda found: f"> {ERASED}" if person in found[1].split(", ") else found[0], text)
-    return _THREAD_LINE.sub(lambda found: f"> {ERASED}" if person == found[1] else found[0], text)
+    return lines.sub(f"> {ERASED}", text)
+
+
+def quotes_by(person: str, text: str) -> list[str]:
+    """The words that `without_quotes_of` takes out, without their labels."""
+    labelled = [found[0].partition("\n")[2] for found in _LABELLED.finditer(text) if person in found[1].split(", ")]
+    return labelled + _lines_of(person, text).findall(text)
+
+
+def split_quote(text: str) -> tuple[str, str]:
+    """The quote that a message begins with, if any, without its first mark; and the rest of the message."""
+    found = _LEADING.match(text)
+    return (found[0].removeprefix("> "), text[found.end() :].lstrip("\n")) if found else ("", text)
+
+
+def _lines_of(person: str, text: str) -> re.Pattern[str]:
+    """Finds a person's lines in a thread. The first release named their authors without the platform."""
+    names = [person, person.partition(":")[2]] if _THREAD_HEADING in text else [person]
+    return re.compile(rf"^> (?:{'|'.join(map(re.escape, names))})(?: \(\S*\))?: (.*)", re.MULTILINE)
 
 
 def _quoted(text: str) -> str:

@@ -20,15 +20,17 @@ def carry_over_erasures(replaced: Path, restored: Path) -> str:
         people = ", ".join(sorted({person for _, _, person in later}))
         if not later:
             return ""
-        if not store.execute("SELECT 1 FROM sqlite_master WHERE name = 'erasures'").fetchall():
-            return f"This backup is of an older version. Run `sixgate forget` again for each of these: {people}."
+        # A backup of the first release has no such table. Its migration takes them from the audit log instead.
+        is_current = bool(store.execute("SELECT 1 FROM sqlite_master WHERE name = 'erasures'").fetchall())
         for at, by, person in later:
-            store.execute("INSERT INTO erasures VALUES (?) ON CONFLICT DO NOTHING", (person,))
+            if is_current:
+                store.execute("INSERT INTO erasures VALUES (?) ON CONFLICT DO NOTHING", (person,))
             store.execute(
-                "INSERT INTO audit (at, sender, session, action, subject, detail) VALUES (?, ?, '', 'forgot', ?, '')",
-                (at, by, person),
+                "INSERT INTO audit (at, sender, session, action, subject, detail) VALUES (?, ?, '', 'forgot', ?, ?)",
+                (at, by, person, "" if is_current else "restored"),
             )
-    return f"These were erased after the backup was made, and are erased again when the daemon starts: {people}."
+    told = f"These were erased after the backup was made, and are erased again when the daemon starts: {people}."
+    return told if is_current else f"{told} If you go back to the older version, run `sixgate forget` there for each."
 
 
 def _erasures_in(store_file: Path, since: int) -> list[tuple[int, str, str]] | None:

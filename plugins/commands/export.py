@@ -5,6 +5,7 @@ from functools import partial
 
 from sixgate.gateway import Command, CommandCall, File, Host, Incoming, Refused, notice, plural
 lazy from sixgate.plugins.export.archive import archives
+lazy from sixgate.plugins.export.pieces import unreachable
 
 _PART_BYTES = 8 * 2**20  # each part passes through memory and the outbox whole
 _PER_MINUTE = 1 / 60
@@ -20,6 +21,8 @@ async def _send(host: Host, message: Incoming) -> int:
     chat = message.session if message.private else await host.post.private_chat(person, through=channel)
     if chat is None:
         raise Refused(notice("Your data is personal. Please ask me in a private chat."))
+    if await unreachable(host):  # before the rate, so that they can ask again as soon as it is fixed
+        raise Refused(notice("Files are unavailable until the bot's owner fixes its storage."))
     if not await host.people.within_rate(min(host.people.accounts(person)), "export", per_minute=_PER_MINUTE):
         raise Refused(notice("You can have one export an hour. Please try again later."))
     sent = 0

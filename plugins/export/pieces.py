@@ -13,7 +13,7 @@ import msgspec
 import trio
 from msgspec import Struct
 
-from sixgate.gateway import Database, Files, Host, Sql, Table
+from sixgate.gateway import Database, Files, Host, Refused, Sql, Table
 from sixgate.gateway.storage import group_files
 from sixgate.gateway.text import valid_unicode
 
@@ -32,8 +32,18 @@ class Piece(Struct, frozen=True):
     """Of the whole file, if that is known."""
 
 
+async def unreachable(host: Host) -> str:
+    """For the operator: why an export would lack people's files now. Empty if it would not."""
+    return " ".join(filter(None, [await files.problem() for files in host.store.files.values() if files.problem]))
+
+
 async def pieces(host: Host, person: str) -> AsyncGenerator[Piece]:
-    """All of a person's data. That of each linked account is in a folder of its own, under `linked/`."""
+    """All of a person's data. That of each linked account is in a folder of its own, under `linked/`.
+
+    Raises `Refused` if some of it is `unreachable`.
+    """
+    if problem := await unreachable(host):
+        raise Refused(problem)
     for account in host.people.accounts(person):
         folder = "" if account == person else f"linked/{quote(account.replace(':', '-', 1), safe='')}/"
         async with aclosing(_account_pieces(host, account)) as found:

@@ -136,7 +136,8 @@ class Workspaces:
     def __init__(self, host: Host) -> None:
         self.settings = host.section("workspace", WorkspaceSettings)
         self.root = (self.settings.folder or host.config.data_dir / "workspaces").absolute()
-        host.store.declare_files(Files("workspaces", self.root, authors=authors.TABLE.name))
+        self.files = Files("workspaces", self.root, authors=authors.TABLE.name)
+        host.store.declare_files(self.files)
 
     def of(self, owner: str) -> Folder:
         """A person's or a group's folder."""

@@ -9,6 +9,7 @@ import secrets
 import socket
 
 import trio
+from msgspec import structs
 
 from sixgate.gateway import NOBODY, Host, SixgateError, Sql, Table, ToolError, notice
 from sixgate.plugins.workspace.folder import Workspaces
@@ -27,6 +28,8 @@ class SharedFolder:
         self._root = trio.Path(host.shared(Workspaces).root)
         self._marker = ""
         host.store.declare("workspaces", _MIGRATIONS, [Table("workspaces_marker", NOBODY)])
+        if host.store.shared:
+            host.store.declare_files(structs.replace(host.shared(Workspaces).files, problem=self._problem))
 
     async def require(self) -> None:
         """Call it before using the folder. Raises `ToolError` if it is not the store's."""

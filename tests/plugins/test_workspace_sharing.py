@@ -6,6 +6,7 @@ import pytest
 import trio
 
 from sixgate.gateway import Refused
+from sixgate.plugins.export.pieces import pieces
 
 
 @pytest.fixture
@@ -41,6 +42,20 @@ async def test_an_erasure_that_cannot_reach_the_files_says_so(cluster):
     async with cluster.running():
         with pytest.raises(Refused, match="not all"):
             await cluster.host.sessions.forget("test:owner", by="test:owner")
+
+
+async def test_an_export_that_cannot_reach_the_files_is_refused_with_the_fix(cluster):
+    async with cluster.running():
+        with pytest.raises(Refused, match=r"workspace\.folder"):
+            await anext(pieces(cluster.host, "test:owner"))
+
+
+async def test_a_person_can_export_as_soon_as_the_folder_is_back(cluster):
+    cluster.channel.max_file_bytes = 2**20
+    async with cluster.running():
+        assert "Files are unavailable" in await cluster.ask("/export", "owner")
+        shutil.move(cluster.folder / "first", cluster.folder / "second")
+        assert "a copy of your data" in await cluster.ask("/export", "owner")
 
 
 async def test_the_same_folder_under_another_path_is_accepted(cluster):

@@ -70,6 +70,10 @@ class Outbound:
                 "device_id": self._own.id,
             }
 
+    def drop_keys(self) -> None:
+        """Have the next event in each room start a new key."""
+        self._keys = Cache(_ROOMS)
+
     async def _new_key(self, room: str) -> _RoomKey:
         key = _RoomKey(self._host.now())
         key.session.mark_as_shared()

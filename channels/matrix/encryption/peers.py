@@ -65,6 +65,12 @@ class Peers:
             for device in keys.keys() & sealed.keys():
                 self._with_new_session.put(device, True)
             reached.update(sealed)
+            # These had a session, which was erased with their person.
+            erased = [device for device in batch if device not in sealed and self._with_new_session.get(device)]
+            for device in erased:
+                self._with_new_session.pop(device)
+            if erased:
+                reached |= await self.send(erased, kind, content)
         return reached
 
     async def send_as_is(self, kind: str, messages: dict[str, Json]) -> None:

@@ -1,5 +1,6 @@
 """Store operations that keep the keys of rooms, and decrypt rooms' events with them."""
 
+import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -14,6 +15,7 @@ from sixgate.gateway import Sql
 
 _WHERE = "WHERE room = ? AND session = ? AND person = ? AND bot = ?"
 _LONGEST_ID = 255
+_KEYS_AT_ONCE = 20
 
 
 class _Envelope(msgspec.Struct):
@@ -81,14 +83,14 @@ def decrypt(sql: Sql, own: OwnDevice, now: float, room: str, event: Json) -> Jso
     if envelope.algorithm != MEGOLM:
         return event
     name = (room, envelope.session_id, person_of(event["sender"]), own.user)
-    session = _load(sql, name)
+    session = _load(sql, name) or _take_back(sql, own, now, event["sender"], name, number)
     if session is None or number < session.first_known_index:
         return None
     try:
         plaintext = msgspec.json.decode(session.decrypt(envelope.ciphertext)[0], type=_Plaintext)
     except (*MALFORMED, RecursionError):
         return event
-    if plaintext.room_id != room or _is_replay(sql, now, f"{event['sender']} {session.id}", number, event["event_id"]):
+    if plaintext.room_id != room or _is_replay(sql, now, event["sender"], session.id, number, event["event_id"]):
         return event
     sql.execute(f"UPDATE matrixkeys_megolm SET used = 1, at = ? {_WHERE}", (now, *name))
     content = plaintext.content
@@ -97,10 +99,54 @@ def decrypt(sql: Sql, own: OwnDevice, now: float, room: str, event: Json) -> Jso
     return event | {"type": plaintext.type, "content": content}
 
 
-def _is_replay(sql: Sql, now: float, session: str, number: int, event: str) -> bool:
+def erase_some(sql: Sql, person: str) -> bool:
+    """Delete a few of a person's room keys. Returns whether there may be more.
+
+    Their client goes on with the same keys, and nobody can tell it not to. So each key is first wound forward, past
+    all that they have sent, and kept under no name. It cannot be wound back, so it opens none of their old messages.
+    """
+    query = f"SELECT room, session, bot, used, at FROM matrixkeys_megolm WHERE person = ? LIMIT {_KEYS_AT_ONCE}"
+    rows = sql.execute(query, (person,)).fetchall()
+    for room, id, bot, used, at in rows:
+        name = (room, id, person, bot)
+        session = _load(sql, name)
+        read = f"{person.removeprefix('matrix:')} {id}"
+        [(last,)] = sql.execute("SELECT max(number) FROM matrixkeys_read WHERE session = ?", (read,)).fetchall()
+        # Of a key that has opened nothing, it is not known how far it has been used.
+        if session and used and last is not None:
+            sql.execute(
+                "INSERT INTO matrixkeys_unnamed VALUES (?, ?, ?)"
+                " ON CONFLICT (digest) DO UPDATE SET exported = excluded.exported, at = excluded.at",
+                (_digest(name), session.export_session(max(last + 1, session.first_known_index)), at),
+            )
+        sql.execute(f"DELETE FROM matrixkeys_megolm {_WHERE}", name)
+    return bool(rows)
+
+
+def _take_back(
+    sql: Sql, own: OwnDevice, now: float, sender: str, name: tuple[str, str, str, str], number: int
+) -> InboundGroupSession | None:
+    """File what `erase_some` left of a key under its sender again, if they have written a new message with it."""
+    digest = _digest(name)
+    for (exported,) in sql.execute("SELECT exported FROM matrixkeys_unnamed WHERE digest = ?", (digest,)).fetchall():
+        session = InboundGroupSession.import_session(exported, "", "", name[0])
+        if number >= session.first_known_index:
+            sql.execute("DELETE FROM matrixkeys_unnamed WHERE digest = ?", (digest,))
+            keep_key(sql, own, now, sender, session)
+            return session
+    return None
+
+
+def _digest(name: tuple[str, str, str, str]) -> str:
+    return hashlib.sha256(msgspec.json.encode(name)).hexdigest()
+
+
+def _is_replay(sql: Sql, now: float, sender: str, session_id: str, number: int, event: str) -> bool:
+    session = f"{sender} {session_id}"
     sql.execute(
-        "INSERT INTO matrixkeys_read (session, number, event, at) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-        (session, number, event, now),
+        "INSERT INTO matrixkeys_read (session, number, event, at, person) VALUES (?, ?, ?, ?, ?)"
+        " ON CONFLICT DO NOTHING",
+        (session, number, event, now, person_of(sender)),
     )
     first = sql.execute("SELECT event FROM matrixkeys_read WHERE session = ? AND number = ?", (session, number))
     return bool(first.fetchone()[0] != event)

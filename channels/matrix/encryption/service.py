@@ -42,6 +42,7 @@ class NioEncryption:
         self._repaired: Cache[tuple[str, str], bool] = Cache(_REPAIRS, seconds=_REPAIR_SECONDS)
         self._warnings = Warnings(log)
         self._may_hold = True
+        host.sessions.forgetters.append(self._erase_room_keys)
 
     async def open(self, account: Account) -> None:
         self._own = OwnDevice(account.user_id, account.device_id)
@@ -59,6 +60,11 @@ class NioEncryption:
             self._peers = Peers(self._host, self._api, self._own)
             self._may_hold = True
         await self._started()
+
+    def forget(self, person: str) -> None:
+        # New room keys go out in new Olm sessions, which the person's clients then use in place of the erased ones.
+        if self._outbound and person.partition(":")[0] in ("matrix", ""):
+            self._outbound.drop_keys()
 
     async def take_sync(self, sync: Sync) -> None:
         self._peers.forget([*sync.device_lists.changed, *sync.device_lists.left])
@@ -132,6 +138,10 @@ class NioEncryption:
     async def diagnose(self) -> Sequence[str]:
         problem = await self._published.problem()
         return [problem] if problem else []
+
+    async def _erase_room_keys(self, person: str) -> None:
+        while await self._host.store.run_bulk(room_keys.erase_some, person):
+            await trio.lowlevel.checkpoint()
 
     async def _started(self) -> Outbound:
         async with self._starting:

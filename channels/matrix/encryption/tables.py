@@ -3,7 +3,6 @@
 from sixgate.gateway import NOBODY, Host, Table
 
 _KEPT_SECONDS = 90 * 86400  # by default a client starts a new room key each week
-_NEEDED = "without them the person's next encrypted messages could not be read"
 
 # `device` is the bot's user id and device id. Secrets are vodozemac's pickles.
 _MIGRATIONS = [
@@ -22,20 +21,22 @@ _MIGRATIONS = [
             PRIMARY KEY (session, number))""",
         """CREATE TABLE matrixkeys_waiting (bot TEXT, id TEXT, room TEXT NOT NULL, person TEXT NOT NULL,
             event TEXT NOT NULL, position INTEGER NOT NULL, at REAL NOT NULL, PRIMARY KEY (bot, id))""",
-    ]
+    ],
+    [
+        "ALTER TABLE matrixkeys_read ADD COLUMN person TEXT NOT NULL DEFAULT ''",
+        "UPDATE matrixkeys_read SET person = 'matrix:' || substr(session, 1, instr(session, ' ') - 1)",
+        "CREATE INDEX matrixkeys_read_person ON matrixkeys_read (person, session, number)",
+        # What is left of an erased person's room keys. `digest` can be worked out only from a new message of theirs.
+        "CREATE TABLE matrixkeys_unnamed (digest TEXT PRIMARY KEY, exported TEXT NOT NULL, at REAL NOT NULL)",
+    ],
 ]
 _TABLES = [
     Table("matrixkeys_devices", NOBODY, key=("device",)),
     Table("matrixkeys_signers", NOBODY, key=("bot", "usage")),
-    Table("matrixkeys_olm", "person = ?1", key=("device", "peer", "session"), kept_because=_NEEDED),
-    Table(
-        "matrixkeys_megolm",
-        "person = ?1",
-        key=("room", "session", "person", "bot"),
-        lives=_KEPT_SECONDS,
-        kept_because=_NEEDED,
-    ),
-    Table("matrixkeys_read", NOBODY, key=("session", "number"), lives=_KEPT_SECONDS),
+    Table("matrixkeys_olm", "person = ?1", key=("device", "peer", "session")),
+    Table("matrixkeys_megolm", "person = ?1", key=("room", "session", "person", "bot"), lives=_KEPT_SECONDS),
+    Table("matrixkeys_unnamed", NOBODY, key=("digest",), lives=_KEPT_SECONDS),
+    Table("matrixkeys_read", "person = ?1", key=("session", "number"), lives=_KEPT_SECONDS),
     Table("matrixkeys_waiting", "person = ?1", key=("bot", "id"), lives="history"),
 ]
 

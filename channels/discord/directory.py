@@ -23,6 +23,11 @@ class Directory:
         self.direct_chats = Lookups(self._open_direct_chat, seconds=_PLACE_SECONDS)
         self.members = Lookups(self._member, seconds=_MEMBER_SECONDS)
 
+    @property
+    def has_memberships(self) -> bool:
+        """Whether servers or roles put people in groups."""
+        return bool(self._memberships)
+
     async def place_of(self, channel: str, guild: str | None) -> Place:
         """Where a live event happened. Only one from a direct chat names no server."""
         return await self.places.get(channel) if guild else Place.direct(channel)

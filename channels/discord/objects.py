@@ -1,5 +1,7 @@
 """The parts of Discord's objects that are used. Discord calls a server a guild."""
 
+from datetime import datetime
+
 from msgspec import Struct
 
 _EPOCH_MILLISECONDS = 1_420_070_400_000
@@ -74,6 +76,10 @@ class Overwrite(Struct, frozen=True):
     deny: str = "0"
 
 
+class _ThreadState(Struct, frozen=True):
+    archive_timestamp: datetime
+
+
 class Place(Struct, frozen=True):
     """What Discord calls a channel: a server's channel, a thread, a forum post or a direct chat."""
 
@@ -85,6 +91,7 @@ class Place(Struct, frozen=True):
     owner_id: str | None = None
     last_message_id: str | None = None
     permission_overwrites: tuple[Overwrite, ...] = ()
+    thread_metadata: _ThreadState | None = None
 
     @classmethod
     def direct(cls, id: str) -> Place:
@@ -105,6 +112,16 @@ class Place(Struct, frozen=True):
     def is_forum(self) -> bool:
         """Whether it holds only posts, and no messages of its own."""
         return self.type in (15, 16)
+
+    @property
+    def has_public_threads(self) -> bool:
+        """Text and announcement channels can have them, and forums."""
+        return self.type in (0, 5) or self.is_forum
+
+    @property
+    def has_private_threads(self) -> bool:
+        """Only a text channel can have them."""
+        return self.type == 0
 
     @property
     def chat(self) -> str:
@@ -143,6 +160,7 @@ class Threads(Struct, frozen=True):
     """A list of threads."""
 
     threads: tuple[Place, ...] = ()
+    has_more: bool = False
 
 
 class Attached(Struct, frozen=True):
@@ -188,6 +206,21 @@ class _Poll(Struct, frozen=True):
     pass
 
 
+class _Emoji(Struct, frozen=True):
+    name: str | None = None
+
+
+class _Counts(Struct, frozen=True):
+    burst: int = 0  # "super reactions"
+
+
+class Tally(Struct, frozen=True):
+    """One of the emojis that stand on a message. Who gave it has to be asked apart."""
+
+    emoji: _Emoji
+    count_details: _Counts = _Counts()
+
+
 class Message(Contents, frozen=True, kw_only=True):
     """One from the history has no `guild_id`, wherever it was written."""
 
@@ -202,6 +235,7 @@ class Message(Contents, frozen=True, kw_only=True):
     referenced_message: Message | None = None
     message_snapshots: tuple[_Snapshot, ...] = ()
     poll: _Poll | None = None
+    reactions: tuple[Tally, ...] = ()
 
     @property
     def is_from_person(self) -> bool:
@@ -212,10 +246,6 @@ class Message(Contents, frozen=True, kw_only=True):
     def forwarded(self) -> Contents | None:
         """What it passes on, if it is a forward."""
         return self.message_snapshots[0].message if self.message_snapshots else None
-
-
-class _Emoji(Struct, frozen=True):
-    name: str | None = None
 
 
 class AddedReaction(Struct, frozen=True):

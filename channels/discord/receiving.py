@@ -13,10 +13,11 @@ from sixgate.channels.discord.connection import ALIVE, Event
 from sixgate.channels.discord.directory import Directory
 from sixgate.channels.discord.inbound import MessageReader
 from sixgate.channels.discord.interactions import Interactions
-from sixgate.channels.discord.objects import AddedReaction, Guild, Interaction, Message, Place
+from sixgate.channels.discord.newcomers import alert_to_unnamed
+from sixgate.channels.discord.objects import AddedReaction, Guild, Interaction, Message, Place, channel_id
 from sixgate.channels.discord.position import Gap, Position
 from sixgate.channels.kit import ChatEvent, Intake, MessageEdit, Reaction, alert_if_too_old, until_stored
-from sixgate.gateway import Host, HttpError
+from sixgate.gateway import Host, HttpError, Incoming, NotConnected, StoreError
 from sixgate.gateway.concurrency import Backoff
 
 log = logging.getLogger(__name__)
@@ -67,6 +68,7 @@ class Receiver:
 
     async def run(self) -> None:
         """Store the events in their order, and move the position after them."""
+        self._nursery.start_soon(self._take_missed_edits)
         while True:
             batch = [await self._queue.receive()]
             with suppress(trio.WouldBlock):
@@ -122,25 +124,55 @@ class Receiver:
         """A new session has missed what came before it. A restart may have cut off the reading of such a gap."""
         is_first = self._position.is_first_start and not self._has_begun
         was_cut_off = self._position.has_gap and not self._has_begun
-        self._has_begun = True
         if was_cut_off or (is_new and not is_first):
-            self._catching_up.cancel()  # the position has stood still, so the new gap holds the old
-            self._catching_up = trio.CancelScope()
-            gap = self._position.open_gap()
-            self._catch_up = self._catch_up_on([gap])
-            self._nursery.start_soon(alert_if_too_old, self._name, self._host, gap.since)
-            self._nursery.start_soon(self._close_gap, self._catch_up, self._catching_up)
-            self._direct_catch_up = self._catch_up_on(self._position.gaps)
+            self._open_gap()
+        elif not self._has_begun:
+            self._nursery.start_soon(self._look_for_newcomers, self._catching_up)
+        self._has_begun = True
+
+    def _open_gap(self) -> None:
+        self._catching_up.cancel()  # the position has stood still, so the new gap holds the old
+        self._catching_up = trio.CancelScope()
+        gap = self._position.open_gap()
+        self._catch_up = self._catch_up_on([gap])
+        self._direct_catch_up = self._catch_up_on(self._position.gaps)
+        self._nursery.start_soon(alert_if_too_old, self._name, self._host, gap.since)
+        self._nursery.start_soon(alert_to_unnamed, self._name, self._host, gap.since, self._directory.has_memberships)
+        self._nursery.start_soon(self._close_gap, self._catch_up, self._catching_up)
+        if self._has_begun:
+            self._nursery.start_soon(self._take_missed_edits)
 
     def _catch_up_on(self, gaps: list[Gap]) -> CatchUp:
-        return CatchUp(self._name, self._host, self._api, gaps, self._take_missed)
+        return CatchUp(self._name, self._host, self._api, gaps, self._take_missed, self._intake)
 
     async def _close_gap(self, catch_up: CatchUp, scope: trio.CancelScope) -> None:
         with scope:
             await catch_up.run()
-        if not scope.cancel_called:
-            self._catch_up = None
-            self._position.close_gap()
+            if not scope.cancel_called:
+                self._catch_up = None
+                self._position.close_gap()
+                await self._direct_catch_up.look_for_newcomers()
+
+    async def _look_for_newcomers(self, scope: trio.CancelScope) -> None:
+        """It is slow, so a restart may have cut it off."""
+        with scope:
+            await self._direct_catch_up.look_for_newcomers()
+
+    async def _take_missed_edits(self) -> None:
+        """An edit counts only until its message is answered, so this neither waits for a session nor tries again."""
+        with suppress(StoreError, NotConnected):  # `sixgate init` listens without a daemon
+            for waiting in await self._host.post.unanswered(self._name):
+                if waiting.id.isdecimal():  # a schedule's turn answers no message
+                    with suppress(Refusal, HttpError):
+                        await self._take_edit_of(waiting)
+
+    async def _take_edit_of(self, waiting: Incoming) -> None:
+        channel = channel_id(waiting.session.chat, waiting.session.thread)
+        message = await self._api.get(f"/channels/{channel}/messages/{waiting.id}", Message)
+        if message.edited_timestamp:
+            place = Place.direct(channel) if waiting.private else await self._directory.places.get(channel)
+            edit = MessageEdit(message=await self._reader.read(message, place), version=message.edited_timestamp)
+            await self._intake.take([edit])
 
     async def _message(self, message: Message, kind: str) -> ChatEvent | None:
         if not message.is_from_person:

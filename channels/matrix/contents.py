@@ -22,6 +22,9 @@ _FORWARD_MARKS = (
     "moe.sable.message.forward",
     "xyz.extera.forward",
 )
+# The mautrix bridges mark a forward only in its text: WhatsApp's and Discord's with an arrow, Telegram's with a name.
+_FORWARD_HEADING = re.compile(r"(?:> )?↷ Forwarded\b|Forwarded (?:message )?from (?P<author>.{1,300}?):?\n")
+_FORWARD_NOTICE = re.compile(r"<\w+ data-mx-forwarded-notice\b")
 _REPLY_FALLBACK = re.compile(r"> (?:\* )?<@.*\n(?:>.*\n)*\n?")
 _PILL = re.compile(r"""<a href=["']https://matrix\.to/#/((?:@|%40)[^"'?<>]{1,800})["']>([^<]{1,300})</a>""")
 
@@ -36,13 +39,29 @@ def words(content: Content) -> str:
     return content.body[fallback.end() :] if fallback else content.body
 
 
-def forwarded_from(event: Event) -> str:
-    """Whom a message that is marked as a forward is said to come from. Empty for any other message."""
-    marks = [event.content[key] for key in _FORWARD_MARKS if key in event.content]
-    for mark in marks:
+def has_forward_mark(event: Event) -> bool:
+    """Whether the sender's client says that a message is a forward."""
+    return any(key in event.content for key in _FORWARD_MARKS)
+
+
+def forwarded_from(event: Event, content: Content) -> str:
+    """Whom a forward is said to come from. Empty for a message that shows no sign of being one."""
+    for mark in map(event.content.get, _FORWARD_MARKS):
         if isinstance(mark, dict) and isinstance(mark.get("sender"), str) and mark["sender"]:
             return str(mark["sender"])
-    return "someone unnamed" if marks else ""
+    if heading := _FORWARD_HEADING.match(words(content)):
+        return heading["author"] or "someone unnamed"
+    has_notice = _FORWARD_NOTICE.search(_own_html(content))
+    return "someone unnamed" if has_forward_mark(event) or has_notice or _is_copy(content) else ""
+
+
+def _is_copy(content: Content) -> bool:
+    """Element forwards a plain copy without the relation, which shows if the original was a reply or an edit."""
+    return not content.relation and bool(content.new_content or _REPLY_FALLBACK.match(content.body))
+
+
+def _own_html(content: Content) -> str:
+    return (content.formatted_body or "").rpartition("</mx-reply>")[2]
 
 
 def unreadable(event_type: str, content: Content) -> str:
@@ -68,5 +87,4 @@ def attachments(room: str, event: str, content: Content, provenance: Provenance 
 
 def pills(content: Content) -> tuple[tuple[str, str], ...]:
     """Each name in the text that is linked to a person, with that person's id."""
-    html = (content.formatted_body or "").rpartition("</mx-reply>")[2]
-    return tuple((unescape(name), unquote(person)) for person, name in _PILL.findall(html))
+    return tuple((unescape(name), unquote(person)) for person, name in _PILL.findall(_own_html(content)))

@@ -34,7 +34,8 @@ class EventReader:
         content = event.read(Content)
         if content is None:
             return await self._malformed(room, chat, event)
-        if content.msgtype == "m.notice" or content.buttons is not None:
+        is_bots = content.msgtype == "m.notice" or content.buttons is not None
+        if is_bots and not contents.has_forward_mark(event):
             return None
         relation = content.relation or _NO_RELATION
         if event.type == "m.reaction":
@@ -54,7 +55,7 @@ class EventReader:
         if not (event.type == "m.room.message" or unreadable) or content.msgtype.startswith("m.key."):
             return None
         text = contents.words(content)
-        forwarded_from = contents.forwarded_from(event)
+        forwarded_from = contents.forwarded_from(event, content)
         provenance: Provenance = "outside" if forwarded_from else "trusted"
         attachments = contents.attachments(room.id, event.event_id, content, provenance)
         if not (text or attachments or unreadable):

@@ -1,7 +1,7 @@
-"""Fetching from Slack's history what was written while the bot was not listening."""
+"""Fetching from Slack's history what was written, edited and rated while the bot was not listening."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Iterable, Sequence
 from contextlib import suppress
 
 import trio
@@ -12,9 +12,9 @@ from sixgate.channels.slack.api import Refusal, WebApi
 from sixgate.channels.slack.events import Event, Payload, is_private, seconds_of
 from sixgate.channels.slack.gaps import Gap, Gaps
 from sixgate.channels.slack.history import History
-from sixgate.channels.slack.inbound import Receiver
+from sixgate.channels.slack.inbound import Receiver, thumb_of
 from sixgate.channels.slack.settings import SlackSettings
-from sixgate.gateway import Host, HttpError, SessionKey, StoreError
+from sixgate.gateway import Host, HttpError, NotConnected, SessionKey, StoreError
 from sixgate.gateway.concurrency import Backoff
 
 log = logging.getLogger(__name__)
@@ -44,6 +44,7 @@ class CatchUp:
             while True:
                 gap = await self._gaps.next()
                 nursery.start_soon(alert_if_too_old, self._name, self._host, gap.since)
+                await self._read_edits(receiver)
                 await self._read_gap(gap, receiver)
                 await self._gaps.close(gap)
 
@@ -70,6 +71,18 @@ class CatchUp:
                 problems.append(_cannot_catch_up(refusal))
         return problems
 
+    async def _read_edits(self, receiver: Receiver) -> None:
+        """An edit counts only until its message is answered, so these come first and are not tried again."""
+        with suppress(StoreError, NotConnected):  # `sixgate init` listens without a daemon
+            for waiting in await self._host.post.unanswered(self._name):
+                chat, _, ts = waiting.id.partition(":")
+                if chat != waiting.session.chat or not seconds_of(ts):  # a schedule's turn answers no message
+                    continue
+                with suppress(Refusal, HttpError):
+                    for message in await self._conversation(chat, waiting.session.thread, seconds_of(ts) - 1):
+                        if message.ts == ts:
+                            await receiver.take_edit(message)
+
     async def _read_gap(self, gap: Gap, receiver: Receiver) -> None:
         backoff = Backoff(first=5, cap=600)
         while self._gaps.open is gap and not await self._read_chats(gap, receiver):
@@ -92,17 +105,69 @@ class CatchUp:
                 complete &= self._give_up(error)
         for chat, known in threads.items():
             if chat not in gap.chats_read and self._serves(chat):
-                try:
-                    await self._read_chat(chat, known - {""}, gap, receiver)
-                except (Refusal, HttpError, StoreError) as error:
-                    if not self._give_up(error):
-                        complete = False
-                        continue
-                gap.chats_read.add(chat)
+                if await self._attempt(self._read_chat(chat, known - {""}, gap, receiver)):
+                    gap.chats_read.add(chat)
+                else:
+                    complete = False
+        # The rest takes many calls and seldom finds anything.
+        if gap.outlasts_retries:
+            complete &= await self._search_chats(filter(self._serves, threads), gap, receiver)
+            complete &= await self._read_ratings(gap, receiver)
         return complete
 
+    async def _search_chats(self, chats: Iterable[str], gap: Gap, receiver: Receiver) -> bool:
+        complete = True
+        for chat in chats:
+            if chat not in gap.chats_searched and self._gaps.open is gap:
+                if await self._attempt(self._read_old_threads(chat, gap, receiver)):
+                    gap.chats_searched.add(chat)
+                else:
+                    complete = False
+        return complete
+
+    async def _read_old_threads(self, chat: str, gap: Gap, receiver: Receiver) -> None:
+        for thread in await self._history.revived_threads(chat, self._oldest_listed(gap), gap.since):
+            await self._offer(thread, await self._thread(chat, thread), gap, receiver)
+
+    async def _read_ratings(self, gap: Gap, receiver: Receiver) -> bool:
+        """Slack does not say when a reaction was added, so every reply that can still be rated is looked at."""
+        since = self._host.now() - self._host.post.rating_seconds
+        try:
+            sessions = await self._host.post.sessions_since(self._name, since)
+        except StoreError:
+            return False
+        complete = True
+        for session in sessions:
+            place = (session.chat, session.thread)
+            if place not in gap.ratings_read and self._gaps.open is gap:
+                if await self._attempt(self._read_thumbs(session, since, receiver)):
+                    gap.ratings_read.add(place)
+                else:
+                    complete = False
+        return complete
+
+    async def _read_thumbs(self, session: SessionKey, since: float, receiver: Receiver) -> None:
+        for message in await self._conversation(session.chat, session.thread, since):
+            if message.user == receiver.bot and any(thumb_of(tally.name) for tally in message.reactions):
+                await receiver.take_reactions(message, await self._history.reactions(message))
+
+    async def _attempt(self, step: Awaitable[None]) -> bool:
+        """Whether the step is over, because it worked or because another try would be in vain."""
+        try:
+            await step
+        except (Refusal, HttpError, StoreError) as error:
+            return self._give_up(error)
+        return True
+
+    def _oldest_listed(self, gap: Gap) -> float:
+        """The Unix time back to which the first reading of a chat goes."""
+        return max(gap.since, catch_up_horizon(self._host)) - _THREAD_SECONDS
+
+    async def _conversation(self, chat: str, thread: str, since: float) -> list[Event]:
+        return await self._thread(chat, thread) if thread else await self._history.top_level(chat, since)
+
     async def _read_chat(self, chat: str, known_threads: set[str], gap: Gap, receiver: Receiver) -> None:
-        oldest = max(gap.since, catch_up_horizon(self._host)) - _THREAD_SECONDS
+        oldest = self._oldest_listed(gap)
         top = await self._history.top_level(chat, oldest)
         threads = {thread for thread in known_threads if seconds_of(thread) <= oldest}
         threads |= {each.ts for each in top if seconds_of(each.latest_reply) >= gap.since}

@@ -64,6 +64,20 @@ class Item(Struct, frozen=True):
     ts: str = ""
 
 
+class Tally(Struct, frozen=True):
+    """One of the emojis that stand on a message. In the history, `users` may be only some of those who gave it."""
+
+    name: str = ""
+    count: int = 0
+    users: tuple[str, ...] = ()
+
+
+class Edited(Struct, frozen=True):
+    """When a message was last changed."""
+
+    ts: str = ""
+
+
 class Event(Contents):
     type: str
     subtype: str = ""
@@ -78,6 +92,8 @@ class Event(Contents):
     item: Item = Item()
     item_user: str = ""
     latest_reply: str = ""
+    reactions: tuple[Tally, ...] = ()
+    edited: Edited | None = None
     message: Event | None = None
     """For `message_changed`: the message as it now is, which does not name its channel."""
 

@@ -27,6 +27,14 @@ class Gap:
     until: float
     chats_read: set[str] = field(default_factory=set)
     threads_tried: set[tuple[str, str]] = field(default_factory=set)
+    chats_searched: set[str] = field(default_factory=set)
+    """For old threads with new replies."""
+    ratings_read: set[tuple[str, str]] = field(default_factory=set)
+
+    @property
+    def outlasts_retries(self) -> bool:
+        """Whether Slack may have given up on an event, which it does not over a quick restart."""
+        return self.until - self.since > 2 * _MARGIN_SECONDS + _NOTE_SECONDS + _LONG_SECONDS
 
     def holds(self, event: Event) -> bool:
         return self.since <= event.sent_at <= self.until

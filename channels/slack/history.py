@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
 import msgspec
-from msgspec import structs
+from msgspec import Struct, structs
 
 from sixgate.channels.kit import Pacer, Rate
-from sixgate.channels.slack.api import Page, Refusal, WebApi
-from sixgate.channels.slack.events import Event, Named
+from sixgate.channels.slack.api import Answer, Page, Refusal, WebApi
+from sixgate.channels.slack.events import Event, Named, Tally, seconds_of
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +25,23 @@ class _Chats(Page):
 
 class _Messages(Page):
     messages: list[msgspec.Raw] = []
+
+
+class _Beginning(Struct):
+    ts: str = ""
+    latest_reply: str = ""
+
+
+class _Beginnings(Page):
+    messages: list[_Beginning] = []
+
+
+class _Reacted(Struct, frozen=True):
+    reactions: tuple[Tally, ...] = ()
+
+
+class _Reactions(Answer):
+    message: _Reacted = _Reacted()
 
 
 class History:
@@ -46,6 +63,18 @@ class History:
     async def thread(self, chat: str, thread: str) -> list[Event]:
         """Oldest first, from the message that began it."""
         return await self._messages("conversations.replies", {"channel": chat, "ts": thread})
+
+    async def revived_threads(self, chat: str, begun_before: float, since: float) -> list[str]:
+        """The threads that are older than one Unix time, and have had a reply since another."""
+        pages = self._pages("conversations.history", _Beginnings, {"channel": chat, "latest": f"{begun_before:.6f}"})
+        return [each.ts async for page in pages for each in page.messages if seconds_of(each.latest_reply) >= since]
+
+    async def reactions(self, message: Event) -> tuple[Tally, ...]:
+        """A message's reactions, with everyone who gave them."""
+        if all(len(tally.users) >= tally.count for tally in message.reactions):
+            return message.reactions
+        params = {"channel": message.channel, "timestamp": message.ts, "full": "true"}
+        return (await self._call("reactions.get", _Reactions, params)).message.reactions
 
     async def check(self, kind: str) -> None:
         """Raise `Refusal` if chats of this type cannot be listed or read."""
@@ -76,7 +105,7 @@ class History:
                 return
             params = {**params, "cursor": page.response_metadata.next_cursor}
 
-    async def _call[P: Page](self, method: str, kind: type[P], params: Mapping[str, Any]) -> P:
+    async def _call[P: Answer](self, method: str, kind: type[P], params: Mapping[str, Any]) -> P:
         while True:
             if not self._urgent:
                 await self._pacer.wait(method, self._rates)

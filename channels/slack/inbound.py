@@ -8,7 +8,7 @@ from msgspec import structs
 from sixgate.channels.kit import Bot, ButtonPress, ChatEvent, ChatMessage, Intake, MessageEdit, Reaction
 from sixgate.channels.slack import contents
 from sixgate.channels.slack.contents import plain
-from sixgate.channels.slack.events import Event, Payload, is_private
+from sixgate.channels.slack.events import Event, Payload, Tally, is_private
 
 _FROM_PEOPLE = ("", "file_share", "thread_broadcast", "me_message")
 _EMOJI = {"+1": "👍", "thumbsup": "👍", "-1": "👎", "thumbsdown": "👎"}
@@ -45,7 +45,7 @@ class Receiver:
             if event is None:
                 events += _presses(payload)
             elif event.type == "reaction_added" and event.item_user == self.bot:
-                events.append(_reaction(event))
+                events.append(_reaction(event.item.channel, event.item.ts, event.reaction, event.user))
             elif event.type == "agent_session_stopped":
                 events.append(_press(f"stop-{event.event_ts}", "/stop", event.channel, event.thread_ts, event.user))
             elif event.subtype == "message_changed" and event.message:
@@ -64,6 +64,17 @@ class Receiver:
                 await self._intake.take([await self._message(event, may_go_on=event.user in callers)])
             if self._mention.search(event.text):
                 callers.add(event.user)
+
+    async def take_edit(self, message: Event) -> None:
+        """Take the present wording of a message from the history, if it has been edited."""
+        if message.edited:
+            await self._intake.take([MessageEdit(message=await self._message(message), version=message.edited.ts)])
+
+    async def take_reactions(self, reply: Event, tallies: Sequence[Tally]) -> None:
+        """Take the reactions that stand on a reply. A vote that has been counted does not count again."""
+        await self._intake.take(
+            [_reaction(reply.channel, reply.ts, tally.name, user) for tally in tallies for user in tally.users]
+        )
 
     def is_from_person(self, event: Event) -> bool:
         """Whether this is a new message, and no bot's."""
@@ -121,7 +132,10 @@ def _press(id: str, command: str, chat: str, thread: str, user: str) -> ButtonPr
     )
 
 
-def _reaction(event: Event) -> Reaction:
-    chat = event.item.channel
-    emoji = _EMOJI.get(event.reaction.partition("::")[0], "")  # a skin tone follows the colons
-    return Reaction(chat=chat, private=is_private(chat), sender=event.user, message=event.item.ts, emoji=emoji)
+def thumb_of(name: str) -> str:
+    """The thumb that Slack's name for an emoji stands for, or "" for any other."""
+    return _EMOJI.get(name.partition("::")[0], "")  # a skin tone follows the colons
+
+
+def _reaction(chat: str, ts: str, name: str, user: str) -> Reaction:
+    return Reaction(chat=chat, private=is_private(chat), sender=user, message=ts, emoji=thumb_of(name))

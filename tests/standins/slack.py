@@ -20,6 +20,7 @@ LIMITS = {  # calls, seconds
     "chat.update": (50, 60),
     "conversations.history": (50, 60),
     "conversations.replies": (50, 60),
+    "reactions.get": (50, 60),
     "users.conversations": (50, 60),
 }
 # A chat's type and the first half of its scopes, by the first letter of its id.
@@ -48,6 +49,7 @@ class Workspace:
         self.messages: dict[str, Json] = {}  # the bot's, by ts
         self.calls: dict[str, list[Json]] = defaultdict(list)
         self.history: dict[str, dict[str, Json]] = defaultdict(dict)  # everybody's, by chat and ts
+        self.reactors: dict[str, dict[str, list[str]]] = defaultdict(dict)  # by ts and emoji
         self.missing_scopes: set[str] = set()
         self.is_agent = True  # whether the manifest has `agent_view`
         self.page_size = 999  # Slack may return fewer than were asked for
@@ -73,6 +75,14 @@ class Workspace:
         if event["type"] in ("message", "app_mention") and event.get("subtype") != "message_changed":
             self._keep(event)
         return {"type": "event_callback", "team_id": TEAM, "event": event}
+
+    def react(self, channel: str, ts: str, emoji: str, *users: str) -> None:
+        """The history counts every reaction, but names only some of those who gave it."""
+        self.reactors[ts].setdefault(emoji, []).extend(users)
+        self.history[channel][ts]["reactions"] = self._reactions(ts, most=5)
+
+    def _reactions(self, ts: str, most: int | None) -> list[Json]:
+        return [{"name": name, "users": users[:most], "count": len(users)} for name, users in self.reactors[ts].items()]
 
     def texts(self, channel: str, thread: str | None = None) -> list[str]:
         here = (each for each in self.messages.values() if each["channel"] == channel)
@@ -118,6 +128,10 @@ class Workspace:
                 return self._top_level(params)
             case "conversations.replies":
                 return self._thread(params)
+            case "reactions.get":
+                self._require("reactions:read")
+                reactions = self._reactions(params["timestamp"], most=None if params.get("full") == "true" else 5)
+                return {"message": self.history[params["channel"]][params["timestamp"]] | {"reactions": reactions}}
             case "agents.sessions.setStatus":
                 if not self.is_agent:
                     raise Refusal("not_authorized")

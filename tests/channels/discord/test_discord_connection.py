@@ -225,4 +225,4 @@ async def test_the_owners_hear_of_an_outage_too_long_to_catch_up_on(bot, discord
         async with bot.running():
             await trio.sleep(700)
         await trio.sleep(pause)
-    assert ["have not been answered" in text for text in discord.told(OWNER)] == [True] * alerts
+    assert sum("have not been answered" in text for text in discord.told(OWNER)) == alerts

@@ -55,6 +55,7 @@ class Messages(Gateway):
         self.pinged: list[str] = []  # whom the bot's messages notified, as `mentioned` names them
         self.files: dict[str, bytes] = {}  # by attachment id
         self.on_message: Callable[[Json], None] = lambda message: None  # when the bot sends or edits one
+        self.reactors: dict[tuple[str, str], set[str]] = {}  # by message and emoji
         self._nonces: dict[str, tuple[float, Json]] = {}
 
     def write(
@@ -96,6 +97,14 @@ class Messages(Gateway):
             self.dispatch("MESSAGE_DELETE", {"id": message["id"]} | self.place(message["channel_id"]))
 
     def react(self, message: Json, emoji: str, user: str = ANN, *, remove: bool = False) -> None:
+        reactors = self.reactors.setdefault((message["id"], emoji), set())
+        (reactors.discard if remove else reactors.add)(user)
+        message["reactions"] = [
+            {"emoji": {"id": None, "name": name}, "count": len(users), "me": BOT in users, "me_burst": False}
+            | {"count_details": {"normal": len(users), "burst": 0}, "burst_colors": []}
+            for (id, name), users in self.reactors.items()
+            if id == message["id"] and users
+        ]
         event = {"user_id": user, "message_id": message["id"], "emoji": {"id": None, "name": emoji}}
         event |= {"burst": False, "type": 0} | self.place(message["channel_id"])
         if not remove:
@@ -259,6 +268,12 @@ class Messages(Gateway):
         if self.channels[channel].get("thread_metadata", {}).get("archived"):
             raise Refusal(400, 50083, "Thread is archived")
         return self._change(message, body)
+
+    def _list_reactors(self, query: Json, channel: str, id: str, emoji: str) -> list[Json]:
+        limit = int(query.get("limit", 25))
+        check(1 <= limit <= 100, "limit", "Must be between 1 and 100.")
+        users = self.reactors.get((self._find(channel, id)["id"], emoji), ()) if query.get("type", "0") == "0" else ()
+        return [self.users[id] for id in sorted(users, key=int) if int(id) > int(query.get("after", 0))][:limit]
 
     def _list_messages(self, query: Json, channel: str) -> list[Json]:
         """Newest first, even with `after`, which picks the oldest ones after that id."""

@@ -7,6 +7,8 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from datetime import datetime
+from functools import partial
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from .gateway import Intent
@@ -173,6 +175,9 @@ class Service(Interactions):
             "DELETE /channels/{}/messages/{}": self._delete_message,
             f"PUT {reaction}": self._add_reaction,
             f"DELETE {reaction}": lambda _, at, id, emoji: self.react(self._find(at, id), emoji, BOT, remove=True),
+            "GET /channels/{}/messages/{}/reactions/{}": self._list_reactors,
+            "GET /channels/{}/threads/archived/public": partial(self._archived_threads, private=False),
+            "GET /channels/{}/users/@me/threads/archived/private": partial(self._archived_threads, private=True),
             "GET /channels/{}": lambda _, id: self.channel(id),
             "POST /channels/{}/threads": self._start_thread,
             "POST /channels/{}/messages/{}/threads": self._start_thread,
@@ -223,6 +228,27 @@ class Service(Interactions):
     def _threads(self, query: Json, guild: str) -> Json:
         self.guild(guild)
         return {"threads": self.active_threads(), "members": []}
+
+    def _archived_threads(self, query: Json, channel: str, *, private: bool) -> Json:
+        """Public ones are ordered and paged by when they were archived, and private ones by id."""
+        if self.channel(channel, Permission.READ_MESSAGE_HISTORY)["type"] not in (
+            TEXT,
+            TEXT if private else FORUM_TYPE,
+        ):
+            raise Refusal(400, 50024, "Cannot execute action on this channel type")
+        parse = int if private else datetime.fromisoformat
+        found = [
+            (parse(each["id"] if private else each["thread_metadata"]["archive_timestamp"]), each)
+            for each in self.channels.values()
+            if each.get("parent_id") == channel
+            and each["thread_metadata"]["archived"]
+            and (each["type"] == PRIVATE_THREAD) == private
+        ]
+        found.sort(key=lambda pair: pair[0], reverse=True)
+        threads = [each for rank, each in found if "before" not in query or rank < parse(query["before"])]
+        limit = int(query.get("limit", 50))
+        check(2 <= limit <= 100, "limit", "Must be between 2 and 100.")
+        return {"threads": threads[:limit], "members": [], "has_more": len(threads) > limit}
 
     def _user(self, id: str) -> Json:
         if id not in self.users:

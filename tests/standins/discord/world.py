@@ -128,6 +128,10 @@ class World:
         self.dispatch("THREAD_CREATE", self.channels[id] | {"newly_created": True})
         return id
 
+    def archive(self, thread: str) -> None:
+        self.channels[thread]["thread_metadata"].update(archived=True, archive_timestamp=self.timestamp())
+        self.dispatch("THREAD_UPDATE", self.channels[thread])
+
     def dm(self, user: str) -> str:
         """The id of the direct chat between a person and the bot, which is never the person's own id."""
         id = f"7000{user}"

@@ -4,7 +4,7 @@ A bot cannot list its direct chats. It can only open one with a person whom it k
 """
 
 from sixgate.channels.kit import alert_owners
-from sixgate.gateway import Host
+from sixgate.gateway import Host, notice
 from sixgate.gateway.text import moment
 
 _BRIEF_SECONDS = 300  # Discord ends a session now and then, which is not worth an alert
@@ -29,9 +29,10 @@ async def alert_to_unnamed(name: str, host: Host, since: float, has_memberships:
     """Tell the owners of an outage if a wildcard or a role lets in people who cannot be looked for."""
     now = host.now()
     if now - since > _BRIEF_SECONDS and (has_memberships or "discord" in host.people.permissions.roster.wildcards):
-        text = (
-            f"The channel {name} was away between {moment(since)} and {moment(now)}, and is catching up. Discord does "
-            "not let a bot list its direct chats, so anyone who sent their first direct message in that time gets an "
-            "answer only when they write again. You may want to announce that."
+        start = moment(since)
+        end = moment(now)
+        text = notice(
+            t"The channel {name} was away between {start} and {end}. Discord does not let a bot list its direct chats, "
+            t"so someone who sent their first direct message in that time may get no answer until they write again."
         )
         await alert_owners(host, text, once=f"newcomers {name} {since:.0f}")

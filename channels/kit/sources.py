@@ -21,9 +21,13 @@ def catch_up_horizon(host: Host) -> float:
     return host.now() - host.post.repeat_seconds + _SAFETY_SECONDS
 
 
-async def alert_if_too_old(name: str, host: Host, since: float) -> None:
-    """Tell each owner once if an outage that began at `since` reaches back past the horizon. Run it as a task."""
-    horizon = catch_up_horizon(host)
+async def alert_if_too_old(name: str, host: Host, since: float, horizon: float | None = None) -> None:
+    """Tell each owner once if an outage that began at `since` reaches back past the horizon. Run it as a task.
+
+    The horizon is `catch_up_horizon`, unless a platform that keeps messages for less long gives its own.
+    """
+    if horizon is None:
+        horizon = catch_up_horizon(host)
     if since >= horizon:
         return
     start = moment(since)

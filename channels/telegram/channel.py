@@ -15,6 +15,7 @@ from sixgate.channels.telegram.api import BotApi, Method, Refusal
 from sixgate.channels.telegram.files import Files
 from sixgate.channels.telegram.inbound import UpdateReader, mention_of, replied_message_id
 from sixgate.channels.telegram.members import Members
+from sixgate.channels.telegram.outages import Outages
 from sixgate.channels.telegram.receiving import GET_UPDATES, HAS_WEBHOOK, Receiver, read_post
 from sixgate.channels.telegram.settings import TelegramSettings
 from sixgate.channels.telegram.supergroups import Supergroups
@@ -81,6 +82,7 @@ class TelegramChannel(ChatChannel):
         # A request that waits in the pool holds about 10 kB, and a crowd has two for each chat, so they wait here.
         self._preview_slots = trio.Semaphore(_PREVIEWS_AT_ONCE)
         self._supergroups = Supergroups(host)
+        self._outages = Outages(name, host)
         self._files = Files(name, settings, self._asking)
         self.groups_of = Members(self._asking, self._supergroups, settings.memberships).groups_of
         self._webhook = None
@@ -108,11 +110,13 @@ class TelegramChannel(ChatChannel):
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._set_menu)
             nursery.start_soon(self._supergroups.follow)
+            nursery.start_soon(partial(self._outages.watch, self.bot.id, is_polled=not self._webhook))
+            alive = self._outages.noting(intake.alive)
             if self._webhook:
                 register = partial(self._polling.call, SET_WEBHOOK, self._webhook_params)
-                await self._webhook.serve(receiver.take, intake.alive, register)
+                await self._webhook.serve(receiver.take, alive, register)
             else:
-                await keep_polling(self.name, partial(receiver.poll, self._polling), intake.alive)
+                await keep_polling(self.name, partial(receiver.poll, self._polling), alive)
 
     def is_private(self, chat: str) -> bool:
         return not chat.startswith("-")

@@ -7,7 +7,7 @@ import trio
 from sixgate.channels.kit import alert_if_too_old
 from sixgate.gateway import NOBODY, Host, Sql, Table
 
-_MIGRATIONS = [["CREATE TABLE telegram_progress (bot TEXT PRIMARY KEY, heard INTEGER NOT NULL)"]]
+_MIGRATIONS = [["CREATE TABLE telegram_progress_times (bot TEXT PRIMARY KEY, heard INTEGER NOT NULL)"]]
 _KEPT_SECONDS = 86400
 _NOTE_SECONDS = 600
 
@@ -19,7 +19,7 @@ class Outages:
         self._name = name
         self._host = host
         self._heard = trio.Event()
-        host.store.declare("telegram_outages", _MIGRATIONS, [Table("telegram_progress", NOBODY)])
+        host.store.declare("telegram_progress", _MIGRATIONS, [Table("telegram_progress_times", NOBODY)])
 
     def noting(self, alive: Callable[[], None]) -> Callable[[], None]:
         """Wrap the function by which a source of updates reports progress."""
@@ -45,6 +45,8 @@ class Outages:
 
 def _replace_time(sql: Sql, bot: str, now: int) -> int:
     """Returns the time that was stored before, or `now` at the first start."""
-    rows = sql.execute("SELECT heard FROM telegram_progress WHERE bot = ?", (bot,)).fetchall()
-    sql.execute("INSERT INTO telegram_progress VALUES (?1, ?2) ON CONFLICT (bot) DO UPDATE SET heard = ?2", (bot, now))
+    rows = sql.execute("SELECT heard FROM telegram_progress_times WHERE bot = ?", (bot,)).fetchall()
+    sql.execute(
+        "INSERT INTO telegram_progress_times VALUES (?1, ?2) ON CONFLICT (bot) DO UPDATE SET heard = ?2", (bot, now)
+    )
     return int(rows[0][0]) if rows else now

@@ -27,6 +27,7 @@ from sixgate.gateway import (
     Usage,
 )
 from sixgate.plugins.audio_length import seconds_in
+lazy from sixgate.plugins.processes.parsing import parse_in_child
 
 log = logging.getLogger(__name__)
 
@@ -114,8 +115,6 @@ class Recordings:
 
     async def _expected_usage(self, data: bytes, sender: str) -> Usage:
         """By the sound itself, since the length that comes with a message is only the sender's word."""
-        from sixgate.plugins.processes.parsing import parse_in_child
-
         try:
             return self._usage(await parse_in_child(sender, seconds_in, data, returns=float))
         except Unreadable:  # the service may still read it, and then only its size bounds its length

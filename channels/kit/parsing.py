@@ -4,6 +4,8 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
+lazy from pyromark import Markdown, Options
+
 _CONTAINERS = {"BlockQuote", "List", "Item"}
 
 # (kind, name, payload, first byte, end byte). The kind is "Start", "End" or "Leaf"; names are pulldown-cmark's.
@@ -29,8 +31,6 @@ def _flattened(source: bytes) -> Iterator[Event]:
 
 @functools.cache
 def _parser(tables: bool) -> Any:
-    from pyromark import Markdown, Options
-
     extensions = Options.ENABLE_STRIKETHROUGH | Options.ENABLE_TASKLISTS
     return Markdown(options=extensions | Options.ENABLE_TABLES if tables else extensions)
 

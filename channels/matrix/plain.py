@@ -10,6 +10,7 @@ from sixgate.channels.matrix.encryption.tables import declare_tables
 from sixgate.channels.matrix.rooms import Room
 from sixgate.channels.matrix.wire import Account, Event, Json, Sync
 from sixgate.gateway import Host, Refused, notice
+lazy from sixgate.channels.matrix.encryption.service import NioEncryption
 
 MISSING = "a room is encrypted, which needs the `matrix` extra; install `sixgate[matrix]` and restart"
 
@@ -122,6 +123,4 @@ def encryption_for(name: str, host: Host, api: Api) -> Encryption:
     declare_tables(host)  # even without the extra, so that a backup, a move or an erasure reaches the keys
     if not (find_spec("nio") and find_spec("vodozemac")):
         return Plain()
-    from sixgate.channels.matrix.encryption.service import NioEncryption
-
     return NioEncryption(host, api)

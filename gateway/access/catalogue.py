@@ -7,6 +7,8 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 lazy import difflib
 
+lazy import polib
+
 from sixgate.gateway.values.errors import ConfigError
 from sixgate.gateway.values.notices import PLACEHOLDER, Notice, NoticeSettings, Phrase, in_english, worded
 from sixgate.gateway.values.text import child_key, suggestion
@@ -43,8 +45,6 @@ class Catalogue:
     @cached_property
     def notices(self) -> dict[str, set[str]]:
         """The English of every notice, in each of its forms, with the names of its placeholders."""
-        import polib
-
         found: dict[str, set[str]] = {}
         for template in (file for folder in self._folders for file in folder.glob(TEMPLATE)):
             for entry in polib.pofile(str(template)):
@@ -103,8 +103,6 @@ def _code(tag: str) -> str:
 @cache
 def _translations(files: tuple[Path, ...]) -> gettext.NullTranslations:
     """Compiled in memory, so that a checkout needs no build step. The first file that has a notice gives it."""
-    import polib
-
     chain = gettext.NullTranslations()
     for file in files:
         chain.add_fallback(gettext.GNUTranslations(io.BytesIO(polib.pofile(str(file)).to_binary())))

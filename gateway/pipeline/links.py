@@ -9,6 +9,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+lazy from pyromark import Options, events_with_range
+
 from sixgate.gateway.values.text import valid_unicode
 
 Supplies = Callable[[str], bool]
@@ -140,8 +142,6 @@ _PROSE = ord("p")
 
 def _read(source: bytes, *, tables: bool) -> tuple[bytearray, set[int]]:
     """The kind of each byte, and where the outermost blocks start that follow a blank line."""
-    from pyromark import Options, events_with_range
-
     kinds = bytearray(len(source))
     starts: set[int] = set()
     lines = source.splitlines()

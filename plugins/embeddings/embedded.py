@@ -9,6 +9,7 @@ from itertools import batched
 
 import trio
 from msgspec import Struct
+lazy import numpy as np
 
 from sixgate.gateway import Host, ModelError, SixgateError, Turn
 from sixgate.plugins.embeddings.backend import Vectors
@@ -66,8 +67,6 @@ class EmbeddedModel:
             raise SixgateError(f"{self._settings.model}: {error}") from error
 
     async def embed(self, texts: Sequence[str], payer: Turn | None) -> Vectors:
-        import numpy as np
-
         try:
             url = self._server.url_now()
         except LocalModelError as error:

@@ -6,6 +6,7 @@ from typing import Literal
 
 import trio
 from msgspec import Struct
+lazy import numpy as np
 
 from sixgate.gateway import ConfigError, Host, Model, ModelError, Price, Refused, SixgateError, Turn, Usage
 from sixgate.gateway.concurrency import Backoff
@@ -93,8 +94,6 @@ class Embedder:
 
         A failure here leaves `state` alone, so that one caller's load cannot switch off everyone's search.
         """
-        import numpy as np
-
         with trio.move_on_after(_BULK_SECONDS):
             state = await self.settled()
             if self._backend is None or state.name != "ready":
@@ -160,8 +159,6 @@ class Embedder:
             await backoff.wait()
 
     async def _embed(self, backend: Backend, texts: Sequence[str], payer: Turn | None) -> Vectors:
-        import numpy as np
-
         parts = []
         if payer is None:
             for batch in _batches(texts, backend.batch_characters):

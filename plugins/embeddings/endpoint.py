@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import trio
 from msgspec import Struct
+lazy import numpy as np
 
 from sixgate.gateway import ConfigError, Host, Http, Model, ModelError, Price, Turn, Usage
 from sixgate.gateway.text import estimate_tokens
@@ -31,8 +32,6 @@ async def request_vectors(
     http: Http, url: str, key: str, model: str, texts: Sequence[str | list[int]]
 ) -> tuple[Vectors, int]:
     """The vectors of texts, as words or tokens, and how many tokens the server counted. Raises `ModelError`."""
-    import numpy as np
-
     endpoint = Endpoint(http, url, {"authorization": f"Bearer {key}"} if key else {}, [key])
     answer = await endpoint.fetch(url, _Answer, {"model": model, "input": texts})
     rows = [item.embedding for item in sorted(answer.data, key=lambda item: item.index)]

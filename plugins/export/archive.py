@@ -4,6 +4,7 @@ import io
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import IO
+lazy import zipfile
 
 import trio
 
@@ -18,8 +19,6 @@ class Archive:
     """Writes pieces to a ZIP file."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        import zipfile
-
         self.size = 0
         """Without compression, so the archive is no larger."""
         self._zip = zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED)

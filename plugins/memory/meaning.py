@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING
 
 import trio
+lazy import numpy as np
 
 from sixgate.gateway import Host, Settings, Sql, Turn
 from sixgate.gateway.storage import Bell, marks
@@ -12,9 +12,7 @@ from sixgate.plugins.embeddings import Embedder, Vectors
 from sixgate.plugins.memory import documents, index, upkeep
 from sixgate.plugins.memory.queries import Query, QueryVectors
 from sixgate.plugins.memory.ranking import Closeness
-
-if TYPE_CHECKING:
-    from sixgate.plugins.memory.vectors import ShelfVectors
+lazy from sixgate.plugins.memory.vectors import ShelfVectors, packed
 
 _TOPIC = "passages"
 _LOOK_EVERY_SECONDS = 60
@@ -46,8 +44,6 @@ class Meaning:
         """The vectors of queries, or None while there is no model. A turn that searches twice pays once."""
         if self._embedder is None or self._embedder.state.name != "ready":
             return None
-        import numpy as np
-
         known = {text: self._queries[text] for text in texts if text in self._queries}
         if missing := [text for text in texts if text not in known]:
             vectors = await self._embedder.embed(missing, payer)
@@ -135,8 +131,6 @@ class Meaning:
         return await self._store.persist(index.shelves, condition, *self._documents, model, _SHELVES_AT_ONCE)
 
     async def _embed_batch(self, embedder: Embedder, shelf: index.Shelf) -> bool:
-        from sixgate.plugins.memory.vectors import packed
-
         texts, reached = await self._store.run_bulk(upkeep.to_embed, shelf, embedder.model)
         made = {}
         if texts:
@@ -154,8 +148,6 @@ class Meaning:
                 await self._loaded(shelf)
 
     async def _loaded(self, shelf: index.Shelf) -> ShelfVectors:
-        from sixgate.plugins.memory.vectors import ShelfVectors
-
         held = self._of_documents if documents.is_shelf(shelf.name) else self._of_people
         if shelf.id not in held and sum(each.size for each in self._of_people.values()) > _PEOPLES_BYTES:
             self._of_people.clear()

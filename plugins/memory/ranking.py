@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
+lazy from statistics import fmean
 
 from sixgate.gateway.text import clip
 from sixgate.plugins.memory import index
@@ -117,8 +118,6 @@ class Ranking:
         """The best first. A passage that still waits for its vector counts as being as near as the others."""
         if not rows:
             return []
-        from statistics import fmean
-
         usual_length = fmean(terms.count(" ") + 1 for terms, _ in rows.values())
         usual_closeness = fmean([each.overall for each in closeness.values()] or [0])
         wanted = {term: word for word in self._weights for term in word}

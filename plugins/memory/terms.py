@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+lazy import Stemmer  # type: ignore[import-not-found, unused-ignore]
+
 from sixgate.gateway.text import normalized
 from sixgate.plugins.memory.languages import COMMON_WORDS, ENGLISH, language_of, language_of_script
 
@@ -85,6 +87,4 @@ def query_terms(words: Sequence[str], languages: Sequence[str]) -> list[tuple[st
 
 @functools.cache
 def _stemmer(language: str) -> Any:
-    import Stemmer  # type: ignore[import-not-found, unused-ignore]
-
     return Stemmer.Stemmer(language, 0)  # its cache saves little, and makes a text of rare words four times slower

@@ -26,6 +26,7 @@ from sixgate.plugins.providers.partial import PartialCompletion
 from sixgate.plugins.providers.presets import Preset, preset_at
 from sixgate.plugins.providers.settings import ChatSettings
 from sixgate.plugins.providers.transcript import Transcript
+lazy from sixgate.plugins.providers.lookups import LOOKUPS
 
 Json = dict[str, Any]
 
@@ -70,8 +71,6 @@ class HttpTransport(ABC):
         return self._extra_without_search != self._settings.extra_body and may_offer("web_search", request)
 
     async def look_up(self, name: str) -> ModelFacts:
-        from sixgate.plugins.providers.lookups import LOOKUPS
-
         url = urlsplit(self._url)
         base = url._replace(path=url.path.removesuffix(self.path))
         told = await LOOKUPS[self._vendor()](self._endpoint, base, name)

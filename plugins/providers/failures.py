@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Mapping
 from typing import Any
+lazy from email.utils import parsedate_to_datetime
 
 import msgspec
 
@@ -111,8 +112,6 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def _seconds(value: str, unit: float) -> float | None:
-    from email.utils import parsedate_to_datetime
-
     try:
         return float(value) * unit
     except ValueError:

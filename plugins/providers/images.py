@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from msgspec import Raw, structs
+lazy import imagesize  # type: ignore[import-untyped]
 
 from sixgate.gateway import Image, Message, UserMessage
 
@@ -44,8 +45,6 @@ def with_fitting_images(messages: Sequence[Message], limit: int, formats: Sequen
 
 def _checked(image: Image, formats: Sequence[str]) -> Image | str:
     """The image under its true media type (a wrong one is refused), or why it cannot be sent."""
-    import imagesize  # type: ignore[import-untyped]
-
     known = _FORMAT.match(image.data)
     if not known or known.lastgroup not in formats:
         return f"its format is none of {', '.join(formats)}"

@@ -3,14 +3,13 @@
 from urllib.parse import urldefrag
 
 import msgspec
+lazy from yarl import URL  # the HTTP client's own parser, so that both see the same host
 
 from sixgate.gateway import AssistantMessage, JsonObject, ToolCall, ToolError, ToolResult, Turn
 
 
 async def to_fetch(arguments: JsonObject, turn: Turn) -> str:
     """The host that the sender must allow, unless the address holds nothing that the model chose."""
-    from yarl import URL  # the HTTP client's own parser, so that both see the same host
-
     url = str(arguments.get("url", ""))
     try:
         host = URL(url).raw_host

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable
 from functools import cached_property, partial
 from urllib.parse import urljoin, urlsplit
 
+lazy from yarl import URL  # the HTTP client's own parser, so that both see the same host
+
 from sixgate.gateway import Allowed, Fetched, Host, Http, HttpRequest, Tool, ToolError, ToolOutput, Turn, tool
 from sixgate.gateway.concurrency import Shares
 from sixgate.plugins.documents.paging import read_part
@@ -63,8 +65,6 @@ class Fetcher:
         check_redirect: Callable[[str], Awaitable[None]] | None = None,
     ) -> tuple[str, Fetched]:
         """The last address and its response, with each redirect checked as the first was. Raises `ToolError`."""
-        from yarl import URL  # the HTTP client's own parser, so that both see the same host
-
         first_host = ""
         for _ in range(_MOST_REDIRECTS + 1):
             try:

@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 import msgspec
+lazy from jinja2 import StrictUndefined, TemplateSyntaxError
+lazy from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from sixgate.gateway import Refused, encode_model, notice
 
@@ -27,9 +29,6 @@ class StepFailed(Refused):
 
 @functools.cache
 def _environment() -> Any:
-    from jinja2 import StrictUndefined
-    from jinja2.sandbox import ImmutableSandboxedEnvironment
-
     return ImmutableSandboxedEnvironment(undefined=StrictUndefined)
 
 
@@ -37,8 +36,6 @@ def compiled(formula: Formula, *, expression: bool = False) -> Callable[[State],
     """Raises `ValueError` for a template that is not valid. The state's text is only ever data to it."""
     function: Callable[[Mapping[str, Any]], Any]
     if isinstance(formula, str):
-        from jinja2 import TemplateSyntaxError
-
         try:
             jinja = _environment()
             function = (

@@ -3,16 +3,15 @@
 import functools
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
-from typing import TYPE_CHECKING
 
 import trio
 
 from sixgate.gateway.net.http import MAX_BODY_BYTES, Fetched, Handler, HttpRequest, HttpStream, WebSocket
 from sixgate.gateway.values.settings import NetworkSettings
-
-if TYPE_CHECKING:
-    from sixgate.gateway.net.bridge.client import Pool
-    from sixgate.gateway.net.bridge.loop import Bridge
+lazy from sixgate.gateway.net.bridge.client import Pool
+lazy from sixgate.gateway.net.bridge.loop import Bridge, open_bridge
+lazy from sixgate.gateway.net.bridge.server import listen
+lazy from sixgate.gateway.net.bridge.websocket import open_websocket
 
 
 class Network:
@@ -29,8 +28,6 @@ class Network:
     @asynccontextmanager
     async def opened(self, bridge: Bridge | None = None) -> AsyncIterator[None]:
         """On another network's thread, if one is given."""
-        from sixgate.gateway.net.bridge.loop import open_bridge
-
         async with nullcontext(bridge) if bridge else open_bridge() as self.bridge:
             try:
                 yield
@@ -41,8 +38,6 @@ class Network:
                 self._pools.clear()
 
     def new_pool(self, connections: int) -> Pool:
-        from sixgate.gateway.net.bridge.client import Pool
-
         self._pools.append(Pool(self.bridge, self._settings, self._tls, connections))
         return self._pools[-1]
 
@@ -68,8 +63,6 @@ class Client:
         return self._pool.stream(request)
 
     def websocket(self, url: str, *, ping_seconds: float) -> AbstractAsyncContextManager[WebSocket]:
-        from sixgate.gateway.net.bridge.websocket import open_websocket
-
         return open_websocket(self._network.bridge, self._pool, url, ping_seconds)
 
     def pool(self, connections: int = 0) -> Client:
@@ -78,8 +71,6 @@ class Client:
     def listen(
         self, host: str, port: int, handler: Handler, *, max_bytes: int = MAX_BODY_BYTES
     ) -> AbstractAsyncContextManager[int]:
-        from sixgate.gateway.net.bridge.server import listen
-
         return listen(self._network.bridge, host, port, handler, max_bytes)
 
     async def run_asyncio[T](self, function: Callable[[], Awaitable[T]]) -> T:

@@ -14,6 +14,7 @@ from sixgate.plugins.memory.knowledge.passages import passages_of
 from sixgate.plugins.memory.knowledge.settings import KnowledgeSettings, configured
 from sixgate.plugins.memory.knowledge.source import MAX_CHARACTERS, Listed, Source, Unavailable
 from sixgate.plugins.memory.store import StoredMemory
+lazy from sixgate.plugins.memory.knowledge.site import Site
 
 log = logging.getLogger(__name__)
 
@@ -135,8 +136,6 @@ class Indexers:
 
 def _source(name: str, settings: KnowledgeSettings, host: Host) -> Source:
     if settings.site:
-        from sixgate.plugins.memory.knowledge.site import Site
-
         return Site(settings.site, settings.interval, host)
     if not (settings.folder and settings.folder.is_dir()):
         raise ConfigError(f"there is no folder {settings.folder}", key=f"knowledge.{name}.folder")

@@ -12,12 +12,11 @@ from sixgate.plugins.providers.demands import seed_and_penalties
 from sixgate.plugins.providers.partial import PartialCompletion
 from sixgate.plugins.providers.settings import CompletionSettings
 from sixgate.plugins.providers.transcript import Transcript
+lazy from sixgate.plugins.providers.completion.jinja import JinjaTemplate, TemplateFile
 
 
 @functools.lru_cache(maxsize=32)
 def _compiled(source: str, eos_token: str) -> ChatTemplate:
-    from sixgate.plugins.providers.completion.jinja import JinjaTemplate
-
     return JinjaTemplate(source, eos_token)
 
 
@@ -30,8 +29,6 @@ class CompletionTransport(HttpTransport):
         self.template: ChatTemplate = ChatMl()
         """May be replaced at any time."""
         if settings.template_file:
-            from sixgate.plugins.providers.completion.jinja import TemplateFile
-
             self.template = TemplateFile(settings.template_file, settings.eos_token)
 
     def check_template(self, source: str) -> None:

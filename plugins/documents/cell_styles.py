@@ -6,6 +6,8 @@ lazy from xml.etree import ElementTree
 lazy from xml.etree.ElementTree import Element
 lazy from zipfile import ZipFile
 
+lazy from openpyxl.styles.colors import COLOR_INDEX  # type: ignore[import-untyped]
+
 from sixgate.plugins.documents.colours import (
     BLACK,
     SMALLEST_POINTS,
@@ -44,8 +46,6 @@ class XlsxStyles:
     """The styles of an .xlsx file's cells, and of the runs of text within them."""
 
     def __init__(self, archive: ZipFile) -> None:
-        from openpyxl.styles.colors import COLOR_INDEX  # type: ignore[import-untyped]
-
         styles = _part(archive, "xl/styles.xml")
         scheme = {"lt1": WHITE, "dk1": BLACK} | theme_colours(_part(archive, "xl/theme/theme1.xml"))
         self._theme = {str(number): scheme.get(name) for number, name in enumerate(_THEME_ORDER)}

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+lazy import chardet
+
 from sixgate.gateway import Unreadable
 
 _SHORT_BYTES = 1000
@@ -9,8 +11,6 @@ _SHORT_BYTES = 1000
 
 def decode(data: bytes, declared: str = "") -> str:
     """The text in the charset that a server or an e-mail `declared`, or else in the one that the bytes show."""
-    import chardet
-
     with suppress(LookupError, UnicodeError):  # none was declared, or one that does not exist
         return with_unix_line_ends(data.decode(declared, "replace").removeprefix("\ufeff"))
     encoding = chardet.detect(

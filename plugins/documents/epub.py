@@ -4,6 +4,8 @@ import io
 import posixpath
 import re
 from urllib.parse import unquote
+lazy import zipfile
+lazy from xml.etree import ElementTree
 
 from sixgate.gateway import Unreadable
 from sixgate.plugins.documents.decoding import decode
@@ -16,9 +18,6 @@ _EMPTY_ELEMENT = re.compile(r"<(?:title|script|style|a)\b[^<>]*/>")
 
 def read_epub(source: Source) -> Document:
     """The chapters in reading order."""
-    import zipfile
-    from xml.etree import ElementTree
-
     archive = zipfile.ZipFile(io.BytesIO(source.data))
     container = ElementTree.fromstring(archive.read("META-INF/container.xml"))
     package_path = container.findall(".//{*}rootfile")[0].attrib["full-path"]

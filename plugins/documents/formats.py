@@ -8,8 +8,10 @@ import io
 import re
 from collections.abc import Callable
 from pathlib import PurePosixPath
+lazy import zipfile
 
 from msgspec import structs
+lazy from python_calamine import CalamineError
 
 from sixgate.gateway import Unreadable
 from sixgate.gateway.text import valid_unicode
@@ -133,8 +135,6 @@ def _content_type(source: Source) -> email.message.Message:
 
 
 def _read_zipped(source: Source) -> Document:
-    import zipfile
-
     names = zipfile.ZipFile(io.BytesIO(source.data)).namelist()
     for start, read in _ZIPPED.items():
         if any(name.startswith(start) for name in names):
@@ -143,8 +143,6 @@ def _read_zipped(source: Source) -> Document:
 
 
 def _read_old_office(source: Source) -> Document:
-    from python_calamine import CalamineError
-
     try:
         return read_workbook(source)
     except CalamineError as error:

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries  # type: ignore[import-untyped]
+lazy import xlrd  # type: ignore[import-untyped]
 
 from sixgate.plugins.documents.cell_styles import CellStyle, XlsxStyles, formatted_strings
 from sixgate.plugins.documents.colours import BLACK, WHITE, Colour, from_bytes
@@ -178,8 +179,6 @@ def _unseen_in_ods(
 
 
 def _in_xls(data: bytes) -> Iterator[tuple[str, HiddenCells]]:
-    import xlrd  # type: ignore[import-untyped]
-
     book = xlrd.open_workbook(file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
 
     def colour(index: int) -> Colour | None:

@@ -2,6 +2,7 @@
 
 from email.message import Message
 from typing import cast
+lazy import email.policy
 
 from sixgate.plugins.documents.decoding import decode
 from sixgate.plugins.documents.document import Document, Source
@@ -12,8 +13,6 @@ _HEADERS = ("From", "To", "Cc", "Date")
 
 def read_mail(source: Source) -> Document:
     """The subject, the people, the date and the body. Attached files are only named."""
-    import email.policy
-
     message = email.message_from_bytes(source.data.removeprefix(b"\xef\xbb\xbf"), policy=email.policy.default)
     parts = [f"# {message['Subject']}" if message["Subject"] else ""]
     parts.append("\n".join(f"{name}: {message[name]}" for name in _HEADERS if message[name]))

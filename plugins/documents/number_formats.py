@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Protocol
 
+lazy import xlrd  # type: ignore[import-untyped]
+lazy from openpyxl import load_workbook  # type: ignore[import-untyped]
+lazy from xlfmt import format_value  # type: ignore[import-untyped]
+
 from sixgate.plugins.documents.document import Source
 
 _MOST_CELLS = 300_000  # more would use up the parser's time
@@ -52,8 +56,6 @@ class NumberFormats:
 
 def formatted(value: float, code: str) -> str:
     """A number in one of Excel's formats. Empty if the format adds nothing, hides the number or is not understood."""
-    from xlfmt import format_value  # type: ignore[import-untyped]
-
     if code not in _PLAIN:
         with suppress(ValueError):
             return str(format_value(value, code)).strip()
@@ -68,8 +70,6 @@ class XlsxNumbers:
         self._workbook = None
 
     def rows(self, sheet: str) -> Iterator[ShownRow]:
-        from openpyxl import load_workbook  # type: ignore[import-untyped]
-
         workbook = self._workbook or load_workbook(io.BytesIO(self._data), read_only=True, data_only=True)
         self._workbook = workbook
         cells = workbook[sheet]
@@ -88,8 +88,6 @@ class XlsNumbers:
         self._workbook = None
 
     def rows(self, sheet: str) -> Iterator[ShownRow]:
-        import xlrd  # type: ignore[import-untyped]
-
         # Without a `logfile`, it prints its warnings.
         workbook = self._workbook or xlrd.open_workbook(
             file_contents=self._data, formatting_info=True, on_demand=True, ragged_rows=True, logfile=io.StringIO()

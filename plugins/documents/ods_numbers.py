@@ -4,12 +4,11 @@ import io
 import re
 from collections.abc import Iterator
 from itertools import repeat
-from typing import TYPE_CHECKING
+lazy import zipfile
+lazy from xml.etree import ElementTree
+lazy from xml.etree.ElementTree import Element
 
 from sixgate.plugins.documents.number_formats import ShownRow
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
@@ -38,9 +37,6 @@ class OdsNumbers:
 
 def _all_rows(data: bytes) -> Iterator[tuple[str, Element]]:
     """Each row with its sheet's name. A row is emptied when the next is asked for, to save memory."""
-    import zipfile
-    from xml.etree import ElementTree
-
     sheet = ""
     with zipfile.ZipFile(io.BytesIO(data)).open("content.xml") as content:
         for event, element in ElementTree.iterparse(content, ("start", "end")):

@@ -3,19 +3,27 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+lazy import zipfile
+lazy from xml.etree import ElementTree
+
+lazy import mammoth  # type: ignore[import-untyped]
+lazy from pptx import Presentation
+lazy from pptx.chart.chart import Chart
+lazy from pptx.shapes.autoshape import Shape
+lazy from pptx.shapes.base import BaseShape
+lazy from pptx.shapes.graphfrm import GraphicFrame
+lazy from pptx.shapes.group import GroupShape
+lazy from pptx.slide import Slide
+lazy from pptx.text.text import TextFrame
+lazy from striprtf.striprtf import rtf_to_text
 
 from sixgate.plugins.documents.decoding import decode
 from sixgate.plugins.documents.document import Document, Source, of_pages
 from sixgate.plugins.documents.hidden_rtf import shown_rtf
 from sixgate.plugins.documents.pages import html_text
 from sixgate.plugins.documents.tables import cell_text, table_text
-
-if TYPE_CHECKING:
-    from pptx.chart.chart import Chart
-    from pptx.shapes.base import BaseShape
-    from pptx.slide import Slide
-    from pptx.text.text import TextFrame
+lazy from sixgate.plugins.documents.hidden_slides import remove_hidden
+lazy from sixgate.plugins.documents.hidden_word import shown_word
 
 _WORD_STYLES = "p[style-name='Title'] => h1:fresh"
 _WITH_COMMENTS = f"{_WORD_STYLES}\ncomment-reference => sup"
@@ -25,10 +33,6 @@ _MARGIN_PART = re.compile(r"word/(header|footer)\d*\.xml")
 
 def read_word(source: Source) -> Document:
     """A .docx file with its notes and comments, as it would be with all tracked changes accepted."""
-    import mammoth  # type: ignore[import-untyped]
-
-    from sixgate.plugins.documents.hidden_word import shown_word
-
     pictures = []
 
     def described(image: object) -> dict[str, str]:
@@ -47,9 +51,6 @@ def read_word(source: Source) -> Document:
 
 def _margins(data: bytes) -> list[str]:
     """The words in the pages' headers and footers, which mammoth leaves out."""
-    import zipfile
-    from xml.etree import ElementTree
-
     archive = zipfile.ZipFile(io.BytesIO(data))
     lines = []
     for name in archive.namelist():
@@ -63,8 +64,6 @@ def _margins(data: bytes) -> list[str]:
 
 def read_rtf(source: Source) -> Document:
     """An .rtf file, which some programs save as .doc."""
-    from striprtf.striprtf import rtf_to_text
-
     rtf = decode(source.data.rstrip(b"\0"))
     text = rtf_to_text(rtf if source.hidden_parts else shown_rtf(rtf), errors="replace")
     return Document(text.strip(), remarks=("its pictures were not read",) if rb"\pict" in source.data else ())
@@ -72,10 +71,6 @@ def read_rtf(source: Source) -> Document:
 
 def read_slides(source: Source) -> Document:
     """A .pptx file, with the speaker's notes and the figures of its charts."""
-    from pptx import Presentation
-
-    from sixgate.plugins.documents.hidden_slides import remove_hidden
-
     deck = Presentation(io.BytesIO(source.data))
     slides = list(deck.slides)
     targets = {relation.reltype.rpartition("/")[2] for slide in slides for relation in slide.part.rels.values()}
@@ -107,10 +102,6 @@ def _notes_text(slide: Slide) -> str:
 
 
 def _shapes_text(shapes: Iterable[BaseShape]) -> Iterator[str]:
-    from pptx.shapes.autoshape import Shape
-    from pptx.shapes.graphfrm import GraphicFrame
-    from pptx.shapes.group import GroupShape
-
     for shape in shapes:
         if isinstance(shape, GroupShape):
             yield from _shapes_text(shape.shapes)

@@ -2,14 +2,14 @@
 
 import io
 from html import escape
-from typing import TYPE_CHECKING
+lazy import zipfile
+lazy from xml.etree import ElementTree
+lazy from xml.etree.ElementTree import Element
 
 from sixgate.plugins.documents.document import Document, Source, of_pages
 from sixgate.plugins.documents.pages import html_text
 from sixgate.plugins.documents.tables import read_workbook
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
+lazy from sixgate.plugins.documents.hidden_opendocument import OpenDocumentStyles
 
 _AS_HTML = {"p": "p", "list": "ul", "list-item": "li", "table": "table", "table-row": "tr", "table-cell": "td"}
 _REPLACED = {
@@ -25,11 +25,6 @@ _REPLACED = {
 
 def read_opendocument(source: Source) -> Document:
     """An .odt, .odp or .ods file."""
-    import zipfile
-    from xml.etree import ElementTree
-
-    from sixgate.plugins.documents.hidden_opendocument import OpenDocumentStyles
-
     archive = zipfile.ZipFile(io.BytesIO(source.data))
     if b"spreadsheet" in archive.read("mimetype"):
         return read_workbook(source)

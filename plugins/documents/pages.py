@@ -3,11 +3,13 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
-if TYPE_CHECKING:
-    from selectolax.lexbor import LexborHTMLParser, LexborNode
+lazy from bs4 import BeautifulSoup
+lazy from markdownify import MarkdownConverter
+lazy from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+lazy from sixgate.plugins.documents.hidden_html import remove_hidden
 
 _NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "iframe", "nav", "select"]
 
@@ -29,12 +31,8 @@ def html_text(html: str, hidden_parts: bool = True, stylesheets: Mapping[str, st
 
 
 def _parsed(html: str, url: str, hidden_parts: bool, stylesheets: Mapping[str, str]) -> LexborHTMLParser:
-    from selectolax.lexbor import LexborHTMLParser
-
     page = LexborHTMLParser(html)
     if not hidden_parts:
-        from sixgate.plugins.documents.hidden_html import remove_hidden
-
         remove_hidden(page, stylesheets)
     page.strip_tags(_NOT_CONTENT, recursive=True)
     if base := page.css_first("base[href]"):
@@ -57,9 +55,6 @@ def _target(link: LexborNode, url: str) -> str:
 
 
 def _markdown(node: LexborNode | None) -> str:
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
     soup = BeautifulSoup((node.html or "") if node else "", "html.parser")
     for link in soup.select("a[title]"):
         del link["title"]

@@ -5,15 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
-from typing import TYPE_CHECKING
+
+lazy from pypdfium2 import PdfDocument, PdfiumError, PdfPage, raw  # type: ignore[import-untyped]
 
 from sixgate.gateway import Unreadable
 from sixgate.plugins.documents.decoding import with_unix_line_ends
 from sixgate.plugins.documents.document import Document, Scan, Source, of_pages
 from sixgate.plugins.documents.pictures import as_jpeg
-
-if TYPE_CHECKING:
-    from pypdfium2 import PdfDocument, PdfPage  # type: ignore[import-untyped]
+lazy from sixgate.plugins.documents.hidden_pdf import shown_text
 
 MAX_PDF_PAGES = 2000
 _MOST_SECONDS = 20  # of the 25 that a parser has, so that the pages read by then are not lost
@@ -23,15 +22,11 @@ _STAMP_CHARACTERS = 100  # scanners add a page number or their own name as text
 
 def read_pdf(source: Source) -> Document:
     """A file that is locked only against editing opens like any other."""
-    import pypdfium2
-
-    from sixgate.plugins.documents.hidden_pdf import shown_text
-
     deadline = time.monotonic() + _MOST_SECONDS
     try:
-        pdf = pypdfium2.PdfDocument(source.data)
-    except pypdfium2.PdfiumError as error:
-        is_locked = error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD
+        pdf = PdfDocument(source.data)
+    except PdfiumError as error:
+        is_locked = error.err_code == raw.FPDF_ERR_PASSWORD
         raise Unreadable("the PDF needs a password" if is_locked else "the PDF is damaged") from error
     pdf.init_forms()
     pages: list[str] = []
@@ -63,8 +58,6 @@ def read_pdf(source: Source) -> Document:
 
 
 def _is_scanned(page: PdfPage, text: str) -> bool:
-    from pypdfium2 import raw
-
     if not text:
         return any(page.get_objects())  # letters that are drawn as outlines need eyes too
     if len(text) > _STAMP_CHARACTERS:
@@ -84,7 +77,6 @@ def _scanned(pages: list[int]) -> str:
 
 def _entries(pdf: PdfDocument, page: PdfPage, hidden_parts: bool) -> Iterator[str]:
     """What people have added to a page: the values of its form's fields, typed text and comments."""
-    from pypdfium2 import raw
 
     def string(get: Callable[..., int]) -> str:
         size = get(None, 0)
@@ -118,8 +110,6 @@ def _entries(pdf: PdfDocument, page: PdfPage, hidden_parts: bool) -> Iterator[st
 
 
 def _links(pdf: PdfDocument, page: PdfPage) -> Iterator[str]:
-    from pypdfium2 import raw
-
     position = ctypes.c_int(0)
     link = raw.FPDF_LINK()
     while raw.FPDFLink_Enumerate(page, position, link):

@@ -2,12 +2,12 @@
 
 import io
 from math import sqrt
-from typing import TYPE_CHECKING
+
+lazy import PIL.Image
+lazy import PIL.ImageOps
+lazy from pillow_heif import register_heif_opener
 
 from sixgate.gateway import Image, Unreadable
-
-if TYPE_CHECKING:
-    import PIL.Image
 
 _PIXELS = 4_000_000  # providers scale larger images down themselves
 _LONGEST_SIDE = 7900
@@ -15,10 +15,6 @@ _LONGEST_SIDE = 7900
 
 def scaled_photo(data: bytes) -> Image:
     """A photo as an upright JPEG of at most four megapixels."""
-    import PIL.Image
-    import PIL.ImageOps
-    from pillow_heif import register_heif_opener
-
     register_heif_opener()
     PIL.Image.MAX_IMAGE_PIXELS = None  # the child's memory is the bound, and phones take 200 megapixels
     try:
@@ -33,8 +29,6 @@ def scaled_photo(data: bytes) -> Image:
 
 def as_jpeg(picture: PIL.Image.Image) -> Image:
     """Whatever is transparent becomes white, so that black writing on it stays legible."""
-    import PIL.Image
-
     paper = PIL.Image.new("RGBA", picture.size, "white")
     paper.alpha_composite(picture.convert("RGBA"))
     file = io.BytesIO()

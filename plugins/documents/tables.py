@@ -6,16 +6,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
+lazy import zipfile
+
+lazy import python_calamine as calamine
+lazy from python_calamine import CalamineSheet
 
 from sixgate.gateway import Unreadable
 from sixgate.plugins.documents.document import Document, Source
 from sixgate.plugins.documents.number_formats import NumberFormats, ShownNumbers, XlsNumbers, XlsxNumbers
 from sixgate.plugins.documents.ods_numbers import OdsNumbers
 from sixgate.plugins.documents.xlsb_numbers import XlsbNumbers
-
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
+lazy from sixgate.plugins.documents.hidden_cells import hidden_cells
 
 _DELIMITERS = "\t;,|"  # the first wins a tie, since a file with semicolons may have decimal commas
 _DECLARED_DELIMITER = re.compile(r'"?sep=([\t;,|])"?\n', re.IGNORECASE)
@@ -62,10 +63,6 @@ def _evenness(text: str, delimiter: str) -> int:
 
 def read_workbook(source: Source) -> Document:
     """Every sheet of an Excel or OpenDocument workbook, under its name."""
-    import python_calamine as calamine
-
-    from sixgate.plugins.documents.hidden_cells import hidden_cells
-
     try:
         workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(source.data))
     except calamine.PasswordError as error:
@@ -103,8 +100,6 @@ def read_workbook(source: Source) -> Document:
 
 
 def _numbers_of(data: bytes) -> ShownNumbers:
-    import zipfile
-
     if not data.startswith(b"PK"):
         return XlsNumbers(data)
     names = zipfile.ZipFile(io.BytesIO(data)).namelist()

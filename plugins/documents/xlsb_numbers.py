@@ -8,14 +8,15 @@ import posixpath
 import struct
 from collections.abc import Iterator
 from functools import cached_property
-from typing import IO, TYPE_CHECKING
+from typing import IO
+lazy from xml.etree import ElementTree
+lazy from zipfile import ZipFile
+
+lazy from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format  # type: ignore[import-untyped]
 
 from sixgate.plugins.documents.cell_styles import CellStyle
 from sixgate.plugins.documents.colours import WHITE, Colour, from_bytes
 from sixgate.plugins.documents.number_formats import ShownRow, formatted
-
-if TYPE_CHECKING:
-    from zipfile import ZipFile
 
 # The records' types.
 _ROW = 0
@@ -84,15 +85,11 @@ class XlsbNumbers:
 
     @cached_property
     def _archive(self) -> ZipFile:
-        import zipfile
-
-        return zipfile.ZipFile(io.BytesIO(self._data))
+        return ZipFile(io.BytesIO(self._data))
 
     @cached_property
     def _paths(self) -> dict[str, str]:
         """Where each sheet lies in the archive, by its name."""
-        from xml.etree import ElementTree
-
         relations = ElementTree.fromstring(self._archive.read("xl/_rels/workbook.bin.rels"))
         targets = {each.attrib["Id"]: each.attrib["Target"] for each in relations}
         paths = {}
@@ -106,8 +103,6 @@ class XlsbNumbers:
     @cached_property
     def _codes(self) -> list[str]:
         """The number format of each cell style. A date's counts as `General`, which leaves the date alone."""
-        from openpyxl.styles.numbers import is_date_format  # type: ignore[import-untyped]
-
         return ["General" if is_date_format(each.number_format) else each.number_format for each in self._styles]
 
     @cached_property
@@ -122,8 +117,6 @@ class XlsbNumbers:
 
     @cached_property
     def _styles(self) -> list[CellStyle]:
-        from openpyxl.styles.numbers import BUILTIN_FORMATS
-
         formats = dict(BUILTIN_FORMATS)
         fonts: dict[int, tuple[Colour | None, float]] = {}
         grounds: dict[int, Colour | None] = {}

@@ -268,18 +268,19 @@ def pasted(middle, lines=400):
 
 
 @pytest.mark.parametrize("lines", [400, 6000])
-@pytest.mark.parametrize("middle", ["How long does a refund take?", "I need a refund"])
+@pytest.mark.parametrize("middle", ["How long does a refund take?", "Refund wanted"])
 async def test_words_in_the_middle_of_a_long_paste_are_found(stored, middle, lines):
     async with stored.running():
         await file(stored, "Refunds take a week", "Something else")
         assert await found(stored, pasted(middle, lines)) == ["Refunds take a week"]
 
 
-async def test_a_question_is_not_outvoted_by_the_paste_around_it(bot):
+@pytest.mark.parametrize("middle", ["How long does a refund take?", "how do refunds work", "A refund is late. Why?"])
+async def test_a_question_is_not_outvoted_by_the_paste_around_it(bot, middle):
     like_the_paste = [" ".join(f"node{number} block{number}" for number in range(n, n + 9)) for n in range(0, 180, 9)]
     async with bot.running():
         await file(bot, "Refunds take a week", *like_the_paste)
-        assert "Refunds take a week" in (await found(bot, pasted("How long does a refund take?")))[:2]
+        assert "Refunds take a week" in (await found(bot, pasted(middle)))[:2]
 
 
 @pytest.mark.parametrize("middle", ["¿Cuándo llega mi reembolso?", "Quiero mi reembolso"])

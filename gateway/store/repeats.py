@@ -85,7 +85,7 @@ def _cleaned(words: Words, at: float, value: object) -> object:
     match value:
         case str():
             quote, own = split_quote(value)
-            is_theirs = not quote.startswith("[Quoting ") and words.is_quoted_by(quote, at)
+            is_theirs = quote and not quote.startswith("[Quoting ") and words.is_quoted_by(quote, at)
             return f"> {ERASED}\n\n{own}".rstrip() if is_theirs else value
         case list():
             return [_cleaned(words, at, each) for each in value]

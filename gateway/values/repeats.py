@@ -20,6 +20,7 @@ class Words:
 
     def __init__(self) -> None:
         self._runs: dict[int, float] = {}
+        self._beginnings: set[int] = set()  # of the runs, by which most places in a text are passed over at once
         self._messages: dict[int, float] = {}
         self._answers: dict[int, float] = {}
 
@@ -36,6 +37,7 @@ class Words:
         if length >= _SHORTEST_RUN:
             for start in range(len(words) - length + 1):
                 _note(self._runs, words[start : start + length], at)
+                self._beginnings.add(hash(words[start : start + _SHORTEST_RUN]))
 
     def add_answer(self, text: str, at: float) -> None:
         """Take in an answer to a quote of the person. These are not their words, so only a whole copy is a repeat."""
@@ -68,7 +70,10 @@ class Words:
     def _repeats(self, words: tuple[str, ...], at: float) -> list[tuple[int, int]]:
         """The numbers of the first and the last word of each. Runs that overlap or touch are joined."""
         repeats: list[tuple[int, int]] = []
-        for start in range(len(words)):
+        beginnings = zip(*(words[offset:] for offset in range(_SHORTEST_RUN)), strict=False)
+        for start, beginning in enumerate(beginnings):
+            if hash(beginning) not in self._beginnings:
+                continue
             for length in range(min(_RUN, len(words) - start), _SHORTEST_RUN - 1, -1):
                 if self._runs.get(hash(words[start : start + length]), inf) <= at:
                     first, last = repeats.pop() if repeats and start <= repeats[-1][1] + 1 else (start, start)
@@ -78,7 +83,7 @@ class Words:
 
 
 def _words(text: str) -> tuple[str, ...]:
-    return tuple(word.casefold() for word in _WORD.findall(text))
+    return tuple(map(str.casefold, _WORD.findall(text)))
 
 
 def _note(times: dict[int, float], words: tuple[str, ...], at: float) -> None:

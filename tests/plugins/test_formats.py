@@ -172,7 +172,7 @@ def test_each_scanned_page_is_given_or_named():
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
-        (lambda: pdf("Secret", password="x"), "needs a password"),
+        (lambda: pdf("Secret", password="x"), "the PDF needs a password"),
         (lambda: pdf(SCAN), "only scanned pages"),
         (lambda: b"%PDF-1.7 cut", "damaged"),
         (lambda: zipped({"word/document.xml": "<"}), "damaged"),

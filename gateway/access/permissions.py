@@ -202,8 +202,10 @@ class Permissions:
         return channel is not None and await channel.has_username(person, username)
 
     def agent_for(self, session: SessionKey) -> str:
-        places = self.roster.in_chat.get(self._chat_id(session)), self.roster.in_channel.get(session.channel)
-        return next((place.agent for place in places if place and place.agent), "default")
+        for place in self.roster.in_chat.get(self._chat_id(session)), self.roster.in_channel.get(session.channel):
+            if place and place.agent:
+                return place.agent
+        return "default"
 
     def explain(self, standing: Standing) -> dict[str, Setting]:
         """Each value and the layer that set it, with the chat's limits in a group."""
@@ -234,9 +236,11 @@ class Permissions:
             return BANNED
         if granted in roster.levels:
             return granted
-        by_group = [level for name in reversed(groups) if (level := roster.groups[name].level)]
-        everyones = roster.listed.get(f"{sender.partition(':')[0]}:*") if wildcard else None
-        return listed or max(by_group, key=roster.rank, default=None) or everyones
+        if listed:
+            return listed
+        if by_group := [level for name in reversed(groups) if (level := roster.groups[name].level)]:
+            return max(by_group, key=roster.rank)
+        return roster.listed.get(f"{sender.partition(':')[0]}:*") if wildcard else None
 
     async def _is_outsider(self, sender: str, session: SessionKey) -> bool:
         try:

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
 
 import trio
@@ -15,7 +16,7 @@ from sixgate.gateway.store.database import Database, Sql
 from sixgate.gateway.store.turns import Lease
 from sixgate.gateway.turn.engine import named
 from sixgate.gateway.values.errors import ModelError, Refused, StoreError, first_error
-from sixgate.gateway.values.events import Events
+from sixgate.gateway.values.events import WORKING_ON, Events
 from sixgate.gateway.values.outcomes import Activity, Concern, Outcome, Score
 from sixgate.gateway.values.timing import within
 
@@ -41,6 +42,8 @@ class Scoring:
         self.keepers: list[records.ConcernKeeper] = []
         """A plugin's functions, each called with a `Concern` inside the transaction that stores its cause."""
         self._running = 0
+        self._due: deque[tuple[Turn, Lease | None, list[Outcome]]] = deque()
+        self._is_reviewer_coming = False
         self._unsaved: list[tuple[int, int, records.Review]] = []
 
     def start(self, turn: Turn, lease: Lease | None = None) -> None:
@@ -48,7 +51,8 @@ class Scoring:
             return
         if self._running < _MOST_AT_ONCE:
             self._running += 1
-            self.nursery.start_soon(self._review, turn, lease, outcomes, name="review")
+            self._due.append((turn, lease, outcomes))
+            self._call_reviewer()
         else:
             log.warning("scorers or learners have fallen behind, so turn %s is not reviewed", turn.id)
 
@@ -101,6 +105,20 @@ class Scoring:
         if outcome.agent in self._agents:
             await self._learn(outcome, Score(float(good), "rated by a user", "user", voter))
         return True
+
+    def _call_reviewer(self) -> None:
+        if self.nursery and self._due and not self._is_reviewer_coming:
+            self._is_reviewer_coming = True
+            self.nursery.start_soon(self._review_due, name="review")
+
+    async def _review_due(self) -> None:
+        """A task costs more than a usual review does, so one takes all that are due."""
+        self._is_reviewer_coming = False
+        while self._due:
+            turn, lease, outcomes = self._due.popleft()
+            self._call_reviewer()  # for the rest, in case this review is slow
+            WORKING_ON.set((turn.origin.session, turn.id))
+            await self._review(turn, lease, outcomes)
 
     async def _review(self, turn: Turn, lease: Lease | None, outcomes: list[Outcome]) -> None:
         score = None

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from sixgate.gateway.extend.convert import Converter, as_table
 from sixgate.gateway.extend.registry import PluginError, Registry, answerable
-from sixgate.gateway.pipeline.interceptor import Interceptor, overrides
+from sixgate.gateway.pipeline.interceptor import INTERCEPTOR_METHODS, Interceptor
+from sixgate.gateway.pipeline.parts import overrides
 from sixgate.gateway.values.errors import ConfigError
 from sixgate.gateway.values.settings import ProviderSettings, Settings
 from sixgate.gateway.values.text import child_key, suggestion
@@ -86,10 +87,7 @@ def offered_interceptors(registry: Registry, host: object) -> list[Interceptor]:
         for each in offered:
             if not isinstance(each, Interceptor):
                 raise PluginError(plugin, f"sixgate_interceptors must give `Interceptor` objects, and gave {each!r}")
-            if not any(
-                overrides(each, method)
-                for method in ("arrived", "paid_command", "incoming", "history", "outgoing", "replied")
-            ):
+            if not any(overrides(each, Interceptor, method) for method in INTERCEPTOR_METHODS):
                 raise PluginError(plugin, f"{type(each).__name__} has none of the methods of an `Interceptor`")
             interceptors.append(each)
     return interceptors

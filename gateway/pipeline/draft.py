@@ -55,7 +55,7 @@ class Draft:
     @property
     def text(self) -> str:
         """Grows at its end, except that a retry takes back what the failed call wrote."""
-        written = self._revised(self._written(), finished=False)
+        written = self._revised(self._written(), finished=False) if self._streaming else ""
         links = self._filter(written)
         return "\n\n".join(filter(None, (*self._kept, links.shown if links else written)))
 
@@ -67,7 +67,7 @@ class Draft:
     @property
     def unfinished(self) -> str:
         """What the model call in progress has written."""
-        return self.fit_to_show(self._written())
+        return self.fit_to_show(self._written()) if self._streaming else ""
 
     async def changed(self, since: int) -> int:
         """Wait until the version is past `since`, and return it."""

@@ -72,6 +72,4 @@ class Interceptor:
         """Take note of the reply as it goes out. This holds up no stream, and a failure is only logged."""
 
 
-def overrides(interceptor: Interceptor, method: str) -> bool:
-    """Whether an interceptor has its own version of one of the methods."""
-    return getattr(getattr(interceptor, method), "__func__", None) is not getattr(Interceptor, method)
+INTERCEPTOR_METHODS = ("arrived", "paid_command", "incoming", "history", "outgoing", "replied")

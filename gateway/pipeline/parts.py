@@ -136,3 +136,8 @@ class DelegationRule(Protocol):
 
         If it fails, the turn's own agent answers.
         """
+
+
+def overrides(part: object, base: type, method: str) -> bool:
+    """Whether a plugin's object has its own version of one of its base class's methods."""
+    return getattr(getattr(part, method, None), "__func__", None) is not getattr(base, method)

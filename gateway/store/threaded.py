@@ -12,6 +12,7 @@ from trio.lowlevel import Abort
 
 from sixgate.gateway.store.database import Database, Sql
 from sixgate.gateway.values.errors import StoreError
+from sixgate.gateway.values.wakeups import wake_soon
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,7 @@ class ThreadedDatabase(Database):
     def __init__(self) -> None:
         super().__init__()
         self._queue: SimpleQueue[Write | None] = SimpleQueue()
+        self._gathered: list[Write] = []
         self._open = False
         self._damaged = False
 
@@ -48,7 +50,9 @@ class ThreadedDatabase(Database):
         if not self._open:
             raise RuntimeError("the store is not open")
         write = Write(operation, args, sync)
-        self._queue.put(write)
+        if not self._gathered:
+            wake_soon(self._hand_over)
+        self._gathered.append(write)
         await trio.lowlevel.wait_task_rescheduled(_keep_waiting)
         if write.error or self.problem:
             self._note_change(write)
@@ -70,11 +74,17 @@ class ThreadedDatabase(Database):
             yield
         finally:
             self._open = False
+            self._hand_over()
             for _ in threads:
                 self._queue.put(None)
             with trio.CancelScope(shield=True):
                 for thread in threads:
                     await trio.to_thread.run_sync(thread.join)
+
+    def _hand_over(self) -> None:
+        gathered, self._gathered = self._gathered, []
+        for write in gathered:
+            self._queue.put(write)
 
     def _done(self, writes: list[Write]) -> None:
         self._token.run_sync_soon(_wake, writes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import trio
 
@@ -9,8 +10,8 @@ from sixgate.gateway.access.injection import Scanner
 from sixgate.gateway.access.zones import TimeZones
 from sixgate.gateway.pipeline.catalog import Catalog
 from sixgate.gateway.pipeline.health import Health
-from sixgate.gateway.pipeline.interceptor import Interceptor
-from sixgate.gateway.pipeline.parts import Approver, AttachmentReader, ContextSource, DelegationRule
+from sixgate.gateway.pipeline.interceptor import INTERCEPTOR_METHODS, Interceptor
+from sixgate.gateway.pipeline.parts import Approver, AttachmentReader, ContextSource, DelegationRule, overrides
 from sixgate.gateway.pipeline.profile import Provider
 from sixgate.gateway.pipeline.stages import ContextStrategy
 from sixgate.gateway.pipeline.tool import Tool
@@ -74,3 +75,17 @@ class Engine:
     zones: TimeZones
     now: Callable[[], float]
     redact: Redactor
+
+    @cached_property
+    def interceptors_with(self) -> dict[str, list[Interceptor]]:
+        """By a method's name, the interceptors that override it."""
+        return {
+            method: [each for each in self.interceptors if overrides(each, Interceptor, method)]
+            for method in INTERCEPTOR_METHODS
+        }
+
+    @cached_property
+    def context_texts(self) -> list[tuple[ContextSource, list[str]]]:
+        """Each context source, with the names of its own methods that give a text."""
+        methods = ("instructions", "notes", "transient")
+        return [(each, [name for name in methods if overrides(each, ContextSource, name)]) for each in self.context]

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from msgspec import structs
 
 from sixgate.gateway.pipeline.draft import Draft
-from sixgate.gateway.pipeline.interceptor import Interception, Interceptor, Respond, Rewrite, Withhold, overrides
+from sixgate.gateway.pipeline.interceptor import Interception, Interceptor, Respond, Rewrite, Withhold
 from sixgate.gateway.pipeline.turn import Turn
 from sixgate.gateway.turn.engine import Engine, StageFailed, decided, named
 from sixgate.gateway.values.history import AssistantMessage, Message, UserMessage
@@ -20,9 +20,9 @@ log = logging.getLogger(__name__)
 
 async def intercepted(engine: Engine, turn: Turn, answer: Callable[[Turn], Awaitable[str]]) -> str:
     """The reply to show: that of `answer`, unless an interceptor steps in. Empty if `turn.withheld` is set."""
-    screening = [each for each in reversed(engine.interceptors) if overrides(each, "outgoing")]
+    screening = engine.interceptors_with["outgoing"]
     with _out_of_sight(turn) if screening else nullcontext():
-        text = await _first_reply(engine.interceptors, turn)
+        text = await _first_reply(engine, turn)
         streamed = text is None and not screening
         if text is None:
             text = await answer(turn)
@@ -32,26 +32,24 @@ async def intercepted(engine: Engine, turn: Turn, answer: Callable[[Turn], Await
     if not streamed:
         turn.draft.settle(text)
     if not turn.withheld:
-        await _tell(engine.interceptors, turn, text)
+        await _tell(engine.interceptors_with["replied"], turn, text)
     return text
 
 
 async def lets_through(engine: Engine, turn: Turn) -> bool:
     """Whether a message that joins a running turn is to reach the model. It may have been rewritten on the way."""
-    return await _first_reply(engine.interceptors, turn) is None
+    return await _first_reply(engine, turn) is None
 
 
 async def on_arrival(engine: Engine, message: Incoming) -> Respond | Withhold | None:
     """The decision of the first interceptor that takes a message away before it is read."""
-    for interceptor in engine.interceptors:
-        if overrides(interceptor, "arrived"):
-            decision: object = await decided(
-                "interceptor", interceptor, interceptor.arrived(message), interceptor.seconds
-            )
-            if isinstance(decision, Respond | Withhold):
-                return decision
-            if decision is not None:
-                raise StageFailed(f"`arrived` of {named(interceptor)} must return None, Withhold() or Respond(text)")
+    for interceptor in engine.interceptors_with["arrived"]:
+        decision: object = await decided("interceptor", interceptor, interceptor.arrived(message), interceptor.seconds)
+        if decision is None:
+            continue
+        if not isinstance(decision, Respond | Withhold):
+            raise StageFailed(f"`arrived` of {named(interceptor)} must return None, Withhold() or Respond(text)")
+        return decision
     return None
 
 
@@ -77,11 +75,11 @@ def _out_of_sight(turn: Turn) -> Iterator[None]:
         turn.draft = followed
 
 
-async def _first_reply(interceptors: Sequence[Interceptor], turn: Turn) -> str | None:
-    for interceptor in interceptors:
-        if overrides(interceptor, "history"):
+async def _first_reply(engine: Engine, turn: Turn) -> str | None:
+    for interceptor in engine.interceptors:
+        if interceptor in engine.interceptors_with["history"]:
             _rewrite_history(turn, interceptor.history)
-        if not overrides(interceptor, "incoming"):
+        if interceptor not in engine.interceptors_with["incoming"]:
             continue
         match await _decision(interceptor, interceptor.incoming(turn)):
             case Rewrite(text):
@@ -108,7 +106,7 @@ def _rewrite_history(turn: Turn, rewrite: Callable[[str], str]) -> None:
 
 
 async def _way_out(interceptors: Sequence[Interceptor], turn: Turn, text: str) -> str:
-    for interceptor in interceptors:
+    for interceptor in reversed(interceptors):
         match await _decision(interceptor, interceptor.outgoing(turn, text)):
             case Rewrite(changed) if changed != text:
                 text = _reword_reply(turn, changed)
@@ -134,8 +132,6 @@ async def _decision(interceptor: Interceptor, deciding: Awaitable[Interception])
 
 async def _tell(interceptors: Sequence[Interceptor], turn: Turn, text: str) -> None:
     for interceptor in interceptors:
-        if not overrides(interceptor, "replied"):
-            continue
         try:
             await within(interceptor.seconds, interceptor.replied(turn, text))
         except Exception:

@@ -177,7 +177,7 @@ async def _prepare(engine: Engine, turn: Turn) -> None:
     turn.traced("classifier", "", started)
     is_replaced = turn.origin.replaces_prompt and turn.origin.system and turn.rights.replace_prompt
     instructions = ["" if is_replaced else turn.agent.prompt, turn.origin.system]
-    instructions += await gather_context(engine.context, turn)
+    instructions += await gather_context(engine, turn)
     turn.instructions = list(filter(None, instructions))
     for instruction in turn.instructions:
         turn.outside.supply(instruction)

@@ -32,12 +32,12 @@ async def call_model(engine: Engine, turn: Turn, outcome: Outcome, request: Mode
     if model is not request.model:
         request = structs.replace(request, model=model)
     settings = engine.providers[model.provider].settings
-    deadline = trio.current_time() + settings.total_seconds
+    seconds_left = settings.total_seconds
     backoff, retries = Backoff(first=0.5, cap=8), settings.retries
     while True:
         attempt = _Attempt(engine, turn, outcome)
         try:
-            completion = await attempt.make(request, tokens, deadline - trio.current_time())
+            completion = await attempt.make(request, tokens, seconds_left)
         except ModelError as error:
             deadline = attempt.deadline
             log.warning("%s: %s failed (%s): %s", outcome.session, model.id, error.fault, error)
@@ -51,6 +51,7 @@ async def call_model(engine: Engine, turn: Turn, outcome: Outcome, request: Mode
                 raise
             retries -= 1
             await backoff.wait(wait)
+            seconds_left = deadline - trio.current_time()
         else:
             engine.health.succeeded(model.id)
             return completion
@@ -61,7 +62,6 @@ class _Attempt:
 
     def __init__(self, engine: Engine, turn: Turn, outcome: Outcome) -> None:
         self._engine, self._turn, self._outcome = engine, turn, outcome
-        self._scope = trio.CancelScope()
         self._started_writing = False
         self._thinking = False
         """The latest sign of life was work that nobody sees."""
@@ -112,8 +112,11 @@ class _Attempt:
         self._thinking = thinking
         self._extend_deadline()
 
+    def _next_deadline(self) -> float:
+        return min(trio.current_time() + self._idle_seconds, self.deadline)
+
     def _extend_deadline(self) -> None:
-        deadline = min(trio.current_time() + self._idle_seconds, self.deadline)
+        deadline = self._next_deadline()
         # Moving a deadline costs more than a token does, so small moves are skipped.
         if not 0 <= deadline - self._scope.deadline < self._idle_seconds / 100:
             self._scope.deadline = deadline
@@ -165,8 +168,7 @@ class _Attempt:
         return self._counted if self._count_is_final else None
 
     async def _complete(self, provider: Provider, request: ModelRequest) -> Completion:
-        self._extend_deadline()
-        with self._scope:
+        with trio.CancelScope(deadline=self._next_deadline()) as self._scope:
             try:
                 return await provider.transport.complete(request, self)
             except HttpError as error:

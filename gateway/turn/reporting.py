@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from sixgate.gateway.pipeline.interceptor import overrides
 from sixgate.gateway.pipeline.tool import JsonObject, Tool
 from sixgate.gateway.pipeline.turn import Turn
 from sixgate.gateway.turn.engine import Engine
@@ -17,7 +16,7 @@ def _readers(engine: Engine, turn: Turn, scope: Scope) -> list[Subscription]:
     """The subscribers who may see this text. There are none while an interceptor has yet to screen the reply."""
     if not engine.events.has_readers or turn.draft.unseen:
         return []
-    if any(overrides(each, "outgoing") for each in engine.interceptors):
+    if engine.interceptors_with["outgoing"]:
         return []
     origin = turn.origin
     source = EventSource(scope, origin.session, turn.id, origin.sender, turn.rights, delegated=bool(turn.callers))

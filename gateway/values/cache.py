@@ -72,7 +72,7 @@ class Cache[Key: Hashable, Value]:
         return value
 
     def _expire(self) -> None:
-        if self._seconds == inf:  # such a cache needs no clock, so it works outside trio too
+        if self._seconds == inf or not self._entries:  # a cache that never expires thus works outside trio too
             return
         now = trio.current_time()
         while self._entries:

@@ -1,33 +1,29 @@
 """Deadlines, and waiting between attempts or slow steps."""
 
 import dis
-import functools
 import random
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from math import inf
-from types import CodeType, CoroutineType
+from types import CoroutineType
 
 import trio
 
 from sixgate.gateway.values.fairness import FairLimiter
 
+# `await`, `async with` and `async for` all suspend a coroutine through this opcode. Opcodes are every second byte.
+_SUSPENDS = dis.opmap["YIELD_VALUE"]
+
 
 async def within[T](seconds: float, work: Awaitable[T]) -> T:
     """Await some work, or raise `trio.TooSlowError`."""
     # A deadline costs more than most plugins' decisions do, and only takes effect at an `await`.
-    if isinstance(work, CoroutineType) and not _has_await(work.cr_code):
+    if isinstance(work, CoroutineType) and _SUSPENDS not in work.cr_code.co_code[::2]:
         result: T = await work
         return result
     with trio.move_on_after(seconds):
         return await work
     raise trio.TooSlowError
-
-
-@functools.lru_cache(maxsize=1024)
-def _has_await(code: CodeType) -> bool:
-    """`await`, `async with` and `async for` all suspend a coroutine through this one instruction."""
-    return any(each.opname == "YIELD_VALUE" for each in dis.get_instructions(code))
 
 
 class Throttle:

@@ -1,7 +1,8 @@
 """Who may answer a hand-off, and where they are told of one."""
 
 from collections.abc import Iterator
-from itertools import chain
+from functools import cached_property
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from sixgate.gateway import Allowed, Channel, ConfigError, Host, Refused, Rights, SessionKey, notice
@@ -91,21 +92,29 @@ class Team:
         return self._permissions.rights_at(standing).memory if standing else _NOTHING
 
     def _members(self, but: str) -> Iterator[str]:
-        """Those who are moderators or owners by name, on a platform that can write to them unasked."""
+        """Those who are moderators or owners by name, and can be reached."""
         permissions = self._permissions
-        roster = permissions.roster
-        lowest = roster.rank("moderator")
-        granted = permissions.granted
-        for person in chain(roster.listed, (each for each in granted if each not in roster.listed)):
-            level = granted.get(person) or roster.listed[person]
-            if level in roster.levels and roster.rank(level) >= lowest:
-                channel = self._host.channels.get(self._channel_on(person.partition(":")[0]))
-                # A program or a terminal that waits for replies has nobody watching it.
-                reachable = (
-                    channel and not channel.awaits_replies and type(channel).private_chat is not Channel.private_chat
-                )
-                if reachable and not (person == but or person.endswith(":*") or permissions.is_banned(person)):
+        listed, granted = permissions.roster.listed, permissions.granted
+        for person in chain(listed, filterfalse(listed.__contains__, granted)):
+            if (granted.get(person) or listed[person]) in self._levels and person != but:
+                platform, _, id = person.partition(":")
+                if platform in self._reachable and id != "*" and not permissions.is_banned(person):
                     yield person
+
+    @cached_property
+    def _levels(self) -> set[str]:
+        roster = self._permissions.roster
+        return {level for level in roster.levels if roster.rank(level) >= roster.rank("moderator")}
+
+    @cached_property
+    def _reachable(self) -> set[str]:
+        """The platforms that can write to someone unasked. A program or a terminal has nobody watching it."""
+        platforms = set()
+        for platform in self._permissions.roster.platforms.values():
+            channel = self._host.channels.get(self._channel_on(platform))
+            if channel and not channel.awaits_replies and type(channel).private_chat is not Channel.private_chat:
+                platforms.add(platform)
+        return platforms
 
     async def _rights(self, person: str) -> Rights | None:
         platform, _, id = person.partition(":")

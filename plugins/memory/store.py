@@ -49,10 +49,12 @@ class StoredMemory:
     def scopes(self, origin: Incoming, agent: str, rights: Rights) -> dict[str, str]:
         """By the name that permissions know each by. A group never has `user`, so nothing private reaches it."""
         named = {"user" if origin.private else "chat": origin.owner, "agent": f"agent {agent}"}
-        named |= {f"shared:{name}": f"shared {name}" for name in self.settings.shared}
+        for name in self.settings.shared:
+            named[f"shared:{name}"] = f"shared {name}"
         permitted = {name: scope for name, scope in named.items() if rights.memory.permits(name)}
         if "user" in permitted:
-            permitted |= {f"user:{account}": account for account in self._accounts(origin.owner)[1:]}
+            for account in self._accounts(origin.owner)[1:]:
+                permitted[f"user:{account}"] = account
         return permitted
 
     def in_use(self, scopes: Iterable[str]) -> list[str]:

@@ -8,6 +8,7 @@ from sixgate.gateway import ModelError
 
 MAX_EVENT_BYTES = 16 * 2**20
 
+_DATA_LINE = re.compile(rb"\ndata:(.*)")
 # Escaped backslashes and whole pairs are matched first, so that only a lone surrogate reaches the group.
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 
@@ -43,8 +44,7 @@ class SseParser:
     def _take(self, end: int) -> list[bytes]:
         events = bytes(self._pending[:end])
         del self._pending[:end]
-        lines = events.removeprefix(b"\xef\xbb\xbf").split(b"\n")
-        return [line[5:] for line in lines if line and line.startswith(b"data:")]
+        return _DATA_LINE.findall(b"\n" + events.removeprefix(b"\xef\xbb\xbf"))
 
 
 def decode_all[T](decoder: msgspec.json.Decoder[T], lines: list[bytes]) -> list[T]:

@@ -7,6 +7,7 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 
 import trio
 import uvloop
@@ -14,6 +15,7 @@ from trio.lowlevel import Abort
 
 from sixgate.gateway.net.bridge.batching import Ticker
 from sixgate.gateway.net.bridge.mailbox import Mailbox
+from sixgate.gateway.values.wakeups import wake_soon
 
 
 class Bridge:
@@ -23,7 +25,7 @@ class Bridge:
         self.loop = loop
         self.ticker = Ticker(loop)
         token = trio.lowlevel.current_trio_token()
-        self.to_asyncio = Mailbox(loop.call_soon_threadsafe)
+        self.to_asyncio = Mailbox(self._wake_asyncio)
         # Waking trio at the end of asyncio's round, not in the middle, lets the whole round's results cross together.
         self.to_trio = Mailbox(lambda drain: loop.call_soon(token.run_sync_soon, drain))
 
@@ -37,6 +39,11 @@ class Bridge:
         finally:
             await job.end()
         return job.result()
+
+    def _wake_asyncio(self, drain: Callable[[], None]) -> None:
+        if self.loop.is_closed():
+            raise RuntimeError("the network is not open")
+        wake_soon(partial(self.loop.call_soon_threadsafe, drain))
 
 
 class Job[T]:
@@ -104,10 +111,11 @@ async def open_bridge() -> AsyncIterator[Bridge]:
     loop = uvloop.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, name="sixgate-asyncio", daemon=True)
     thread.start()
+    bridge = Bridge(loop)
     try:
-        yield Bridge(loop)
+        yield bridge
     finally:
-        loop.call_soon_threadsafe(loop.stop)
+        bridge.to_asyncio.post(loop.stop)
         with trio.CancelScope(shield=True):
             await trio.to_thread.run_sync(thread.join)
         loop.close()

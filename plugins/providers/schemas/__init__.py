@@ -48,8 +48,12 @@ def unfit_tools(tools: Sequence[Tool], dialect: Dialect) -> dict[str, str]:
 
 def with_fitted_tools(request: ModelRequest, dialect: Dialect) -> ModelRequest:
     """The request with its tools in the provider's form. Each is fitted, or logged as left out, only once."""
-    tools = (_fitted_once(tool, dialect) for tool in request.tools)
-    return structs.replace(request, tools=[tool for tool in tools if tool is not None])
+    return structs.replace(request, tools=_all_fitted(tuple(request.tools), dialect))
+
+
+@functools.lru_cache(maxsize=64)
+def _all_fitted(tools: tuple[Tool, ...], dialect: Dialect) -> tuple[Tool, ...]:
+    return tuple(filter(None, (_fitted_once(tool, dialect) for tool in tools)))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -1,12 +1,12 @@
 """Helpers for plugins that keep tables of their own."""
 
 from sixgate.gateway.sessions.allowance import NoRoom
-from sixgate.gateway.store import group_files, memory_tables
 from sixgate.gateway.store.database import Bell, marks
 from sixgate.gateway.store.ownership import folder_name, path_digest
 from sixgate.gateway.store.transcripts import Stretch
-from sixgate.gateway.values.thoughts import thought_number
-from sixgate.gateway.values.transcripts import (
+lazy from sixgate.gateway.store import group_files, memory_tables
+lazy from sixgate.gateway.values.thoughts import thought_number
+lazy from sixgate.gateway.values.transcripts import (
     ConversationFilter,
     ConversationFlag,
     ListedConversation,

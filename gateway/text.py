@@ -2,12 +2,12 @@
 
 from sixgate.gateway.access.spending import cost_in_words
 from sixgate.gateway.extend.config_files import read_text
-from sixgate.gateway.pipeline.addresses import defanged
 from sixgate.gateway.values.history import message_tokens
-from sixgate.gateway.values.quotes import quote_of
 from sixgate.gateway.values.secrets import is_secret, redacted
 from sixgate.gateway.values.text import clip, estimate_tokens, moment, normalized, suggestion, table, valid_unicode
 from sixgate.gateway.values.transcript import speaker_of
+lazy from sixgate.gateway.pipeline.addresses import defanged
+lazy from sixgate.gateway.values.quotes import quote_of
 
 __all__ = [
     "clip",

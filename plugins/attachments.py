@@ -9,12 +9,12 @@ lazy import imagesize  # type: ignore[import-untyped]
 from sixgate.gateway import Attachment, AttachmentReader, Host, Image, Reading, ToolError, Turn, Unreadable, hookimpl
 from sixgate.gateway.text import estimate_tokens
 from sixgate.plugins.documents import read_document
-from sixgate.plugins.documents.paging import possible_models, scans_for, scans_note
-from sixgate.plugins.providers.images import MAX_IMAGE_BYTES, MAX_PIXELS, MAX_PIXELS_A_SIDE, MAX_TOTAL_BYTES
 from sixgate.plugins.recordings import Recordings, TranscriptionSettings
-from sixgate.plugins.workspace.attached import keep_attachment
+lazy from sixgate.plugins.documents.paging import possible_models, scans_for, scans_note
 lazy from sixgate.plugins.documents.pictures import scaled_photo
 lazy from sixgate.plugins.processes.parsing import parse_in_child
+lazy from sixgate.plugins.providers.images import MAX_IMAGE_BYTES, MAX_PIXELS, MAX_PIXELS_A_SIDE, MAX_TOTAL_BYTES
+lazy from sixgate.plugins.workspace.attached import keep_attachment
 
 _MAX_BYTES = 20 * 2**20
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")

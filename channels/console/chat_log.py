@@ -1,9 +1,9 @@
 """What the Chat page shows of a conversation. Unlike history it has notices, failures, buttons and files too."""
 
-import hashlib
 import secrets
 from collections.abc import Sequence
 from typing import Literal
+lazy import hashlib
 
 import msgspec
 from msgspec import Struct, structs

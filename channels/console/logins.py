@@ -1,7 +1,7 @@
 """One-time links, and the logins that they are traded for. The store has only their hashes."""
 
-import hashlib
 import secrets
+lazy import hashlib
 
 import msgspec
 import trio

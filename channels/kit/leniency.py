@@ -5,7 +5,7 @@ They are Unicode noncharacters, which the parser takes for letters. Brackets sta
 """
 
 import re
-import unicodedata
+lazy import unicodedata
 
 _BEFORE_ESCAPE = "\ufdd0"  # stands for the backslash that the parser is about to drop
 _BACKSLASH = "\ufdd1"  # replaces one that would swallow a line's end or the end of bold

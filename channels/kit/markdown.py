@@ -8,7 +8,7 @@ from typing import Any
 from sixgate.channels.kit.leniency import as_prose, as_written, marked
 from sixgate.channels.kit.parsing import parse
 from sixgate.channels.kit.richtext import RichText, Style, Writer, is_blank
-from sixgate.channels.kit.tables import Row, write_table
+lazy from sixgate.channels.kit.tables import Row, write_table
 
 EMPTY_REPLY = "(empty reply)"
 LONGEST_URL = 1000  # a longer target is written out, so a link always fits in one message with its target

@@ -1,8 +1,8 @@
 """A slow turn's typing sign, and its text so far: as a draft where there are drafts, or as an edited message."""
 
-import hashlib
 import logging
 from collections.abc import Awaitable
+lazy import hashlib
 
 import trio
 

@@ -1,6 +1,6 @@
 """Tables, for platforms that have none."""
 
-from unicodedata import east_asian_width
+lazy from unicodedata import east_asian_width
 
 from sixgate.channels.kit.richtext import RichText, Writer
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from sixgate.channels.telegram import rich_messages
 from sixgate.channels.telegram.kinds import Checklist, Contents, Entity, Location, Poll, Upload
 from sixgate.gateway import Attachment, Provenance
+lazy from sixgate.channels.telegram import rich_messages
 
 _PHOTO_BYTES = 2**20
 _UNREADABLE = ("animation", "paid_media", "story", "video", "video_note", "widget")

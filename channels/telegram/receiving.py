@@ -1,8 +1,8 @@
 """Telegram's updates, by long polling or from its posts to a webhook."""
 
-import hmac
 import logging
 from collections.abc import Sequence
+lazy import hmac
 
 import trio
 from msgspec import Raw

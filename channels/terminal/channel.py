@@ -5,8 +5,6 @@ from contextlib import contextmanager, nullcontext
 
 import trio
 
-from sixgate.channels.terminal.clients import Client, Question, SessionClients
-from sixgate.channels.terminal.feed import Feed
 from sixgate.channels.terminal.unread import Unread
 from sixgate.channels.terminal.wire import (
     HISTORY_FILE,
@@ -33,6 +31,8 @@ from sixgate.gateway import (
     StoreError,
 )
 from sixgate.gateway.operating import ControlConnection
+lazy from sixgate.channels.terminal.clients import Client, Question, SessionClients
+lazy from sixgate.channels.terminal.feed import Feed
 
 _MAIL = "terminal mail"
 PREVIEW_EVERY = 0.05  # seconds

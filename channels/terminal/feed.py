@@ -2,10 +2,10 @@
 
 import trio
 
-from sixgate.channels.terminal.clients import Client, SessionClients
 from sixgate.channels.terminal.unread import Unread
 from sixgate.channels.terminal.wire import Delivery, Progress
 from sixgate.gateway.operating import ControlConnection, Disconnected
+lazy from sixgate.channels.terminal.clients import Client, SessionClients
 
 
 class Feed:

@@ -2,10 +2,10 @@
 
 from sixgate.gateway.access.permissions import Permissions
 from sixgate.gateway.access.roster import BANNED
-from sixgate.gateway.store import directory
 from sixgate.gateway.store.database import Database
-from sixgate.gateway.store.directory import Wanted
 from sixgate.gateway.values.text import folded, valid_unicode
+lazy from sixgate.gateway.store import directory
+lazy from sixgate.gateway.store.directory import Wanted
 
 
 class Directory:

@@ -1,9 +1,9 @@
 """Letting people in and out while the gateway runs."""
 
 import base64
-import hmac
 import logging
 from collections.abc import Awaitable, Callable
+lazy import hmac
 
 import trio
 

@@ -6,12 +6,13 @@ from math import ceil
 from typing import Literal
 
 from sixgate.gateway.access.links import Links
-from sixgate.gateway.store import ledger, usage_reports
+from sixgate.gateway.store import ledger
 from sixgate.gateway.store.database import Database
-from sixgate.gateway.store.usage_reports import HourRow, Spend, SpendGrouping, UsageRow
 from sixgate.gateway.values.budgets import Balance, Capped, Limit, limits_of, used_up
 from sixgate.gateway.values.notices import notice
 from sixgate.gateway.values.rights import Rights
+lazy from sixgate.gateway.store import usage_reports
+lazy from sixgate.gateway.store.usage_reports import HourRow, Spend, SpendGrouping, UsageRow
 
 
 class Spending:

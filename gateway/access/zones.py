@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+lazy from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from sixgate.gateway.access.preferences import Preferences
 from sixgate.gateway.values.messages import Incoming
@@ -30,6 +30,8 @@ class TimeZones:
 
 @lru_cache(maxsize=1024)  # `ZoneInfo` itself keeps only eight, and reads a file for any other
 def _known(name: str) -> tzinfo | None:
+    if name == "UTC":  # the default, for which `zoneinfo` need not be loaded
+        return UTC
     try:
         if name.startswith(("UTC+", "UTC-")):
             return datetime.strptime(name, "UTC%z").tzinfo

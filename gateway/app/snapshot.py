@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator, Collection
 from msgspec import Struct
 
 from sixgate.gateway.extend.host import Host
-from sixgate.gateway.store import memory_tables
 from sixgate.gateway.store.database import Sql, marks
 from sixgate.gateway.store.ledger import EVERYONE
 from sixgate.gateway.store.tables import TABLES
+lazy from sixgate.gateway.store import memory_tables
 
 _ROWS_AT_ONCE = 100
 _MONTH_HOURS = 31 * 24

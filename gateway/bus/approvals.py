@@ -8,8 +8,6 @@ from msgspec import structs
 
 from sixgate.gateway.access.people import People
 from sixgate.gateway.bus.messenger import Messenger
-from sixgate.gateway.store import approvals
-from sixgate.gateway.store.approvals import Question
 from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Bell, Database
 from sixgate.gateway.values.approvals import ApprovalRequest, Response, may_approve
@@ -17,6 +15,8 @@ from sixgate.gateway.values.errors import Refused
 from sixgate.gateway.values.messages import Button, Incoming, SessionKey
 from sixgate.gateway.values.notices import notice
 from sixgate.gateway.values.rights import Rights
+lazy from sixgate.gateway.store import approvals
+lazy from sixgate.gateway.store.approvals import Question
 
 log = logging.getLogger(__name__)
 

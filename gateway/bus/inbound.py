@@ -14,7 +14,6 @@ from sixgate.gateway.pipeline.interceptor import Respond
 from sixgate.gateway.pipeline.parts import Reading
 from sixgate.gateway.pipeline.turn import Turn
 from sixgate.gateway.sessions.allowance import NoRoom
-from sixgate.gateway.store import quotes
 from sixgate.gateway.store.database import Database
 from sixgate.gateway.store.turns import Lease
 from sixgate.gateway.turn.engine import STAGE_SECONDS, Engine
@@ -30,8 +29,9 @@ from sixgate.gateway.values.history import (
 )
 from sixgate.gateway.values.messages import Attachment, Incoming
 from sixgate.gateway.values.notices import join_notices, notice, notice_of
-from sixgate.gateway.values.quotes import quote_of, quoted_file, quoted_thread, thread_authors
 from sixgate.gateway.values.text import clip, valid_unicode
+lazy from sixgate.gateway.store import quotes
+lazy from sixgate.gateway.values.quotes import quote_of, quoted_file, quoted_thread, thread_authors
 
 log = logging.getLogger(__name__)
 

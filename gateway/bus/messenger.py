@@ -11,7 +11,7 @@ from msgspec import structs
 from sixgate.gateway.access.languages import Languages
 from sixgate.gateway.access.permissions import Permissions
 from sixgate.gateway.bus.outbox import SendFailures, add_reply
-from sixgate.gateway.store import inbox, labels, outbox, records, stopping, undelivered
+from sixgate.gateway.store import inbox, labels, outbox, records, stopping
 from sixgate.gateway.store.database import Database, Sql
 from sixgate.gateway.store.file_store import FileStore
 from sixgate.gateway.store.files import Use
@@ -21,6 +21,7 @@ from sixgate.gateway.values.history import Provenance
 from sixgate.gateway.values.messages import Button, File, Incoming, SessionKey
 from sixgate.gateway.values.notices import notice
 from sixgate.gateway.values.timing import Backoff
+lazy from sixgate.gateway.store import undelivered
 
 if TYPE_CHECKING:
     from sixgate.gateway.bus.bus import Bus

@@ -20,7 +20,6 @@ from sixgate.gateway.pipeline.turn import Turn
 from sixgate.gateway.store.database import Database
 from sixgate.gateway.turn.approval import review
 from sixgate.gateway.turn.engine import Engine
-from sixgate.gateway.turn.generate import generate
 from sixgate.gateway.turn.interceptors import intercepted
 from sixgate.gateway.turn.loop import begin, delegate, delegate_to_other, run_turn
 from sixgate.gateway.turn.reservations import Bill, reserved
@@ -34,6 +33,7 @@ from sixgate.gateway.values.outcomes import Outcome
 from sixgate.gateway.values.rights import UNLIMITED, Rights
 from sixgate.gateway.values.settings import AgentSettings
 from sixgate.gateway.values.text import suggestion
+lazy from sixgate.gateway.turn.generate import generate
 
 OWN_SENDER = "sixgate:itself"
 """The sender of the gateway's own turns, such as a judge's."""

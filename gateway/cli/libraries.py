@@ -1,7 +1,7 @@
-"""Keeping the parts of trio and aiohttp that Sixgate has no use for out of memory.
+"""Keeping the parts of trio, aiohttp and other libraries out of memory until they are used.
 
-Both import all that they offer. A module's `__lazy_modules__` makes its imports of those modules lazy (PEP 810), so a
-part still loads if a plugin uses it. `sys.set_lazy_imports_filter` would be shorter, but it cannot tell an ordinary
+They import all that they offer. A module's `__lazy_modules__` makes its imports of those modules lazy (PEP 810), so a
+part loads at its first use instead. `sys.set_lazy_imports_filter` would be shorter, but it cannot tell an ordinary
 import from one marked `lazy`, and would make those eager in all other code.
 
 Only the `sixgate` command does this. A program that embeds Sixgate keeps its libraries as they are.
@@ -13,11 +13,17 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
-# A library can be upgraded under a running daemon, and a part that loaded after that might not fit the rest. So these
-# are only parts that Sixgate never calls, whole packages, and modules of the standard library.
-UNUSED = {
+DEFERRED = {
     "aiohttp": {
+        "aiohttp",
+        "aiohttp._cookie_helpers",
+        "aiohttp._websocket.helpers",
+        "aiohttp._websocket.reader",
+        "aiohttp._websocket.writer",
         "aiohttp.client_middleware_digest_auth",
+        "aiohttp.http",
+        "aiohttp.http_websocket",
+        "aiohttp.multipart",
         "aiohttp.payload_streamer",
         "aiohttp.tracing",
         "email.parser",
@@ -26,12 +32,38 @@ UNUSED = {
         "html",
         "mimetypes",
         "netrc",
+        "tempfile",
         "urllib.request",
     },
-    "email": {"email", "email._encoded_words", "email.charset", "email.utils", "quopri"},
+    "attr": {"unicodedata"},
+    "ctypes": {"tempfile"},
+    "email": {
+        "email",
+        "email._encoded_words",
+        "email.base64mime",
+        "email.charset",
+        "email.encoders",
+        "email.quoprimime",
+        "email.utils",
+        "quopri",
+    },
     "encodings": {"stringprep", "unicodedata"},
-    "trio": {"idna", "trio._core._mock_clock", "trio._dtls", "trio._highlevel_ssl_helpers", "trio._ssl"},
-    "yarl": {"idna"},
+    "secrets": {"hmac"},
+    "sortedcontainers": {"sortedcontainers.sortedset"},
+    "traceback": {"codeop", "textwrap", "tokenize"},
+    "trio": {
+        "idna",
+        "trio._core._mock_clock",
+        "trio._dtls",
+        "trio._file_io",
+        "trio._highlevel_open_tcp_listeners",
+        "trio._highlevel_open_tcp_stream",
+        "trio._highlevel_ssl_helpers",
+        "trio._ssl",
+        "trio._subprocess",
+        "trio._unix_pipes",
+    },
+    "yarl": {"idna", "unicodedata"},
 }
 """For each package, those of its imports that wait until they are used."""
 
@@ -45,7 +77,7 @@ def defer_unused_parts() -> None:
 
 class _Finder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if _library_of(name) not in UNUSED:
+        if _library_of(name) not in DEFERRED:
             return None
         spec = PathFinder.find_spec(name, path, target)
         if spec and type(spec.loader) is SourceFileLoader:
@@ -55,7 +87,7 @@ class _Finder:
 
 class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__lazy_modules__"] = UNUSED[_library_of(self.name)]
+        vars(module)["__lazy_modules__"] = DEFERRED[_library_of(self.name)]
         super().exec_module(module)
 
 

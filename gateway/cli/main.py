@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     defer_unused_parts()  # This module's imports are lazy so that this comes first.
     logs.to_stderr()
     try:
-        args = _parser(_commands(sys.argv[1:] if argv is None else argv)).parse_args(argv)
+        args = _parser_for(sys.argv[1:] if argv is None else argv).parse_args(argv)
         with ungrouped():
             code: int = trio.run(args.run, args)
         return code
@@ -47,11 +47,11 @@ def own_commands() -> list[CliCommand | AdminCommand]:
     return [CliCommand("run", "run the daemon", run), RELOAD]
 
 
-def _commands(argv: Sequence[str]) -> list[CliCommand | AdminCommand]:
+def _parser_for(argv: Sequence[str]) -> argparse.ArgumentParser:
     """The daemon would keep in memory whatever the plugins' commands import, so `run` goes without them."""
     if argv and argv[0] == "run":
-        return own_commands()
-    return [*own_commands(), *(offer.value for offer in _registry(argv).named("sixgate_cli").values())]
+        return _parser(own_commands(), width=78)  # argparse would load `shutil` to measure the terminal
+    return _parser([*own_commands(), *(offer.value for offer in _registry(argv).named("sixgate_cli").values())])
 
 
 def _registry(argv: Sequence[str]) -> Registry:
@@ -80,19 +80,25 @@ async def _completion(parser: argparse.ArgumentParser, args: argparse.Namespace)
     return 0
 
 
-def _parser(commands: list[CliCommand | AdminCommand]) -> argparse.ArgumentParser:
+def _parser(commands: list[CliCommand | AdminCommand], width: int | None = None) -> argparse.ArgumentParser:
+    formatter = partial(argparse.HelpFormatter, width=width)
     parser = argparse.ArgumentParser(
+        formatter_class=formatter,
         prog="sixgate",
         description="Run an LLM assistant for many people, on chat platforms, over HTTP and in the terminal.",
         epilog="To begin, run `sixgate init` and then `sixgate run`. For a command's options, add --help after it.",
     )
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    completion = subparsers.add_parser("completion", help="print a completion script for a shell")
+    completion = subparsers.add_parser(
+        "completion", help="print a completion script for a shell", formatter_class=formatter
+    )
     completion.add_argument("shell", choices=["bash", "zsh", "tcsh"], help="the shell that the script is for")
     completion.set_defaults(run=partial(_completion, parser))
     listed = [command for command in commands if command.summary]
     for command in sorted(listed, key=lambda command: command.name):
-        subparser = subparsers.add_parser(command.name, help=command.summary, description=command.summary)
+        subparser = subparsers.add_parser(
+            command.name, help=command.summary, description=command.summary, formatter_class=formatter
+        )
         subparser.add_argument(
             "-c",
             "--config",

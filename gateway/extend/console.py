@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from sixgate.gateway.extend.web import ApiError
 from sixgate.gateway.net.http import HttpRequest, HttpResponse
 from sixgate.gateway.values.messages import SessionKey
 from sixgate.gateway.values.rights import Rights
+lazy from sixgate.gateway.extend.web import ApiError
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,7 @@ from sixgate.gateway.bus.channel import Channel
 from sixgate.gateway.bus.command import Command
 from sixgate.gateway.extend.channel_setup import ChannelSetup
 from sixgate.gateway.extend.cli_commands import AdminCommand, CliCommand
-from sixgate.gateway.extend.console import ConsolePage
-from sixgate.gateway.extend.web import Endpoint
-from sixgate.gateway.pipeline.agent_store import AgentStore
 from sixgate.gateway.pipeline.interceptor import Interceptor
-from sixgate.gateway.pipeline.memory import Memory, Search
 from sixgate.gateway.pipeline.parts import (
     Approver,
     AttachmentReader,
@@ -35,6 +31,10 @@ from sixgate.gateway.pipeline.parts import (
 from sixgate.gateway.pipeline.stages import Assembler, Classifier, ContextStrategy, Learner, Router, Scorer, Transport
 from sixgate.gateway.pipeline.tool import Tool
 from sixgate.gateway.sessions.eraser import Forgetter
+lazy from sixgate.gateway.extend.console import ConsolePage
+lazy from sixgate.gateway.extend.web import Endpoint
+lazy from sixgate.gateway.pipeline.agent_store import AgentStore
+lazy from sixgate.gateway.pipeline.memory import Memory, Search
 
 if TYPE_CHECKING:
     from sixgate.gateway.extend.host import Host

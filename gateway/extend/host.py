@@ -24,9 +24,7 @@ from sixgate.gateway.extend.profiles import Profiles
 from sixgate.gateway.net.control import ControlHandler
 from sixgate.gateway.net.http import Http
 from sixgate.gateway.net.routes import Routes
-from sixgate.gateway.pipeline.agent_store import AgentStore
 from sixgate.gateway.pipeline.catalog import Catalog
-from sixgate.gateway.pipeline.memory import Memory
 from sixgate.gateway.pipeline.output import OutputType
 from sixgate.gateway.pipeline.profile import Profile, Provider
 from sixgate.gateway.pipeline.toolbox import Toolbox
@@ -40,6 +38,8 @@ from sixgate.gateway.values.history import Exchange
 from sixgate.gateway.values.models import Model, Usage
 from sixgate.gateway.values.outcomes import Outcome
 from sixgate.gateway.values.text import child_key
+lazy from sixgate.gateway.pipeline.agent_store import AgentStore
+lazy from sixgate.gateway.pipeline.memory import Memory
 
 
 class Status(Struct, frozen=True):

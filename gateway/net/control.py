@@ -1,11 +1,11 @@
 """The private socket between the CLI and a running daemon: JSON, one value to a line."""
 
 import logging
-import tempfile
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, overload
+lazy import tempfile
 
 import msgspec
 import trio
@@ -14,6 +14,7 @@ from sixgate.gateway.values.errors import SixgateError
 
 log = logging.getLogger(__name__)
 
+_ADDRESS_BYTES = 100
 SOCKET_NAME = "control.sock"
 MAX_LINE_BYTES = 128 * 2**20
 
@@ -116,7 +117,11 @@ async def serve_control(
 
 @contextmanager
 def _socket_path(data_dir: Path) -> Iterator[str]:
-    """A socket's address holds about 100 bytes, which a data directory can exceed, so go through a short link."""
+    """A data directory's path can be too long for a socket's address, and is then reached through a short link."""
+    direct = data_dir.absolute() / SOCKET_NAME
+    if len(bytes(direct)) < _ADDRESS_BYTES:
+        yield str(direct)
+        return
     with tempfile.TemporaryDirectory() as folder:
         link = Path(folder, "d")
         link.symlink_to(data_dir.absolute())

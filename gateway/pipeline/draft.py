@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 import trio
 
-from sixgate.gateway.pipeline.links import LinkFilter, with_links_shown
 from sixgate.gateway.pipeline.outside import OutsideText
 from sixgate.gateway.values.secrets import Redactor
 from sixgate.gateway.values.text import valid_unicode
+lazy from sixgate.gateway.pipeline.links import LinkFilter, with_links_shown
 
 
 class Draft:

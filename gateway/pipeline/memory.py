@@ -5,7 +5,7 @@ from typing import Protocol
 
 from sixgate.gateway.pipeline.turn import Turn
 from sixgate.gateway.values.history import Conversation, Provenance
-from sixgate.gateway.values.thoughts import Hit, Passage, Thought, ThoughtKind
+lazy from sixgate.gateway.values.thoughts import Hit, Passage, Thought, ThoughtKind
 
 
 class Memory(Protocol):

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from sixgate.gateway.pipeline.addresses import Address
 from sixgate.gateway.values.history import AssistantMessage, Conversation, Message, ToolResult
 from sixgate.gateway.values.messages import Incoming
+lazy from sixgate.gateway.pipeline.addresses import Address
 
 
 class OutsideText:

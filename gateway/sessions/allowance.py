@@ -10,13 +10,14 @@ import trio
 
 from sixgate.gateway.access.links import Links
 from sixgate.gateway.sessions.counts import Count, Counts
-from sixgate.gateway.store import files, holdings
+from sixgate.gateway.store import files
 from sixgate.gateway.store.database import Database
 from sixgate.gateway.values.errors import Refused
 from sixgate.gateway.values.history import Exchange
 from sixgate.gateway.values.messages import Incoming
 from sixgate.gateway.values.notices import notice
 from sixgate.gateway.values.rights import Rights
+lazy from sixgate.gateway.store import holdings
 
 _MEGABYTE = 2**20
 _REPLY_BYTES = 4000

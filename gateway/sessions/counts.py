@@ -9,8 +9,9 @@ from pathlib import Path
 
 import trio
 
-from sixgate.gateway.store import end_users, holdings
+from sixgate.gateway.store import end_users
 from sixgate.gateway.store.database import Database
+lazy from sixgate.gateway.store import holdings
 
 _FRESH_SECONDS = 5
 _RECOUNT_SECONDS = 600

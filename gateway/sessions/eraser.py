@@ -10,7 +10,7 @@ import trio
 
 from sixgate.gateway.access.links import Links
 from sixgate.gateway.access.stopping import stop_sender
-from sixgate.gateway.sessions import erasure, quoted, retention
+from sixgate.gateway.sessions import erasure, retention
 from sixgate.gateway.store import end_users, erasures, inbox, ledger, preferences
 from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Bell, Database, Sql
@@ -19,6 +19,7 @@ from sixgate.gateway.values.errors import Refused, StoreError
 from sixgate.gateway.values.notices import notice
 from sixgate.gateway.values.settings import RetentionSettings
 from sixgate.gateway.values.timing import Backoff
+lazy from sixgate.gateway.sessions import quoted
 
 log = logging.getLogger(__name__)
 

@@ -1,22 +1,23 @@
 """Erasing one person from every declared table and folder. Each step can be run again after a crash."""
 
-import shutil
 from functools import partial
 from pathlib import Path
+lazy import shutil
 
 import msgspec
 import trio
 from msgspec import Struct, structs
 
-from sixgate.gateway.sessions import batches
-from sixgate.gateway.sessions.batches import Selection
-from sixgate.gateway.store import audit, erasures, group_files, ledger
+from sixgate.gateway.store import audit, erasures, ledger
 from sixgate.gateway.store.database import Database, Sql
-from sixgate.gateway.store.memory_tables import erase_exchanges, erase_shelves, erase_thoughts
 from sixgate.gateway.store.nodes import lock_session
 from sixgate.gateway.store.ownership import Table
 from sixgate.gateway.store.tables import TABLES
-from sixgate.gateway.store.undeclared import abandoned_tables
+lazy from sixgate.gateway.sessions import batches
+lazy from sixgate.gateway.sessions.batches import Selection
+lazy from sixgate.gateway.store import group_files
+lazy from sixgate.gateway.store.memory_tables import erase_exchanges, erase_shelves, erase_thoughts
+lazy from sixgate.gateway.store.undeclared import abandoned_tables
 
 # In a group these hold other people's words too, so they are erased one session at a time.
 _BY_SESSION = {"inbox", "outbox", "set_aside", "exchanges", "turns", "restarts", "speakers", "sessions"}

@@ -6,15 +6,16 @@ from functools import partial
 import trio
 from msgspec import structs
 
-from sixgate.gateway.sessions import batches
-from sixgate.gateway.sessions.batches import Selection
 from sixgate.gateway.sessions.erasure import erase_summaries
-from sixgate.gateway.store import erasures, quotes, repeats
+from sixgate.gateway.store import erasures
 from sixgate.gateway.store.database import Database, Sql
 from sixgate.gateway.store.nodes import lock_session
 from sixgate.gateway.store.ownership import Table
 from sixgate.gateway.store.tables import TABLES
-from sixgate.gateway.values.repeats import Words
+lazy from sixgate.gateway.sessions import batches
+lazy from sixgate.gateway.sessions.batches import Selection
+lazy from sixgate.gateway.store import quotes, repeats
+lazy from sixgate.gateway.values.repeats import Words
 
 _Edit = Callable[..., bool]
 """Given a table, a connection and a condition with its values, changes that row and says whether it did."""

@@ -5,13 +5,13 @@ from pathlib import Path
 import trio
 from msgspec import structs
 
-from sixgate.gateway.sessions import batches
-from sixgate.gateway.sessions.batches import Selection
 from sixgate.gateway.store import audit, conversations, records
 from sixgate.gateway.store.database import Database, Sql
-from sixgate.gateway.store.memory_tables import erase_exchanges, erase_thoughts
 from sixgate.gateway.store.ownership import Lifetime
 from sixgate.gateway.values.settings import RetentionSettings
+lazy from sixgate.gateway.sessions import batches
+lazy from sixgate.gateway.sessions.batches import Selection
+lazy from sixgate.gateway.store.memory_tables import erase_exchanges, erase_thoughts
 
 _DAY = 86400
 

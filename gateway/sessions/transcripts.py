@@ -3,11 +3,12 @@
 import time
 from collections.abc import Sequence
 
-from sixgate.gateway.store import finding, transcripts
+from sixgate.gateway.store import transcripts
 from sixgate.gateway.store.database import Database
 from sixgate.gateway.store.transcripts import EntryReader, ReasonReader, Stretch
 from sixgate.gateway.values.text import folded
-from sixgate.gateway.values.transcripts import (
+lazy from sixgate.gateway.store import finding
+lazy from sixgate.gateway.values.transcripts import (
     ConversationFilter,
     ConversationFlag,
     ListedConversation,

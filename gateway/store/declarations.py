@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from sixgate.gateway.store.ownership import Files, Lifetime, Table
 from sixgate.gateway.store.tables import TABLES
-from sixgate.gateway.store.undeclared import RELEASED_TABLES, released_files
+lazy from sixgate.gateway.store.undeclared import RELEASED_TABLES, released_files
 
 if TYPE_CHECKING:
     from sixgate.gateway.store.database import Sql

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from sixgate.gateway.store import holdings
 from sixgate.gateway.store.database import Database, Sql
+lazy from sixgate.gateway.store import holdings
 
 
 def note_sponsors(sql: Sql, sponsors: Iterable[str]) -> None:

@@ -1,10 +1,11 @@
 """Operations that keep track of erasures, and that take erased words out of what a model still sees."""
 
-from sixgate.gateway.store import audit, conversations, quotes
+from sixgate.gateway.store import audit, conversations
 from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Sql
-from sixgate.gateway.store.memory_tables import erase_thoughts
 from sixgate.gateway.store.tables import TABLES
+lazy from sixgate.gateway.store import quotes
+lazy from sixgate.gateway.store.memory_tables import erase_thoughts
 
 
 def begin(sql: Sql, entry: AuditEntry) -> None:

@@ -1,10 +1,10 @@
 """Operations on stored files. Each person's file is stored once, in parts, for as long as something uses it."""
 
-import hashlib
 import math
 import secrets
 from collections.abc import Iterable
 from typing import Literal
+lazy import hashlib
 
 from msgspec import Struct
 

@@ -6,11 +6,12 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from sixgate.gateway.store import outbox, people, posted, quotes, rates
+from sixgate.gateway.store import outbox, people, posted, rates
 from sixgate.gateway.store.database import Rows, Sql
 from sixgate.gateway.store.nodes import lock_session
 from sixgate.gateway.values.messages import Incoming, SessionKey
 from sixgate.gateway.values.rights import Sponsor
+lazy from sixgate.gateway.store import quotes
 
 Kind = Literal["text", "piece", "alone", "overheard", "command", "immediate"]
 """Text can share a turn, and a piece shares one with what follows. An immediate command passes the lane by."""

@@ -3,12 +3,12 @@
 Erasure, retention, export, backup and the storage allowance all work from these declarations.
 """
 
-import hashlib
 import os
 import re
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
+lazy import hashlib
 
 from msgspec import Struct
 

@@ -8,10 +8,10 @@ import msgspec
 
 from sixgate.gateway.store import conversations, files
 from sixgate.gateway.store.database import Sql
-from sixgate.gateway.store.memory_tables import index_again
 from sixgate.gateway.store.ownership import Table
 from sixgate.gateway.values.history import UserMessage
-from sixgate.gateway.values.quotes import ERASED, without_quotes_of
+lazy from sixgate.gateway.store.memory_tables import index_again
+lazy from sixgate.gateway.values.quotes import ERASED, without_quotes_of
 
 
 def note(sql: Sql, session: int, authors: Iterable[str]) -> None:

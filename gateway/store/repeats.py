@@ -6,13 +6,13 @@ from functools import partial
 import msgspec
 from msgspec import Struct
 
-from sixgate.gateway.store import quotes
 from sixgate.gateway.store.conversations import decode_messages
 from sixgate.gateway.store.database import Sql
 from sixgate.gateway.store.ownership import Table
 from sixgate.gateway.values.history import AssistantMessage, UserMessage
-from sixgate.gateway.values.quotes import ERASED, quotes_by, split_quote
-from sixgate.gateway.values.repeats import Words
+lazy from sixgate.gateway.store import quotes
+lazy from sixgate.gateway.values.quotes import ERASED, quotes_by, split_quote
+lazy from sixgate.gateway.values.repeats import Words
 
 _PAGE = 50
 

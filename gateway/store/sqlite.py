@@ -15,8 +15,8 @@ import trio
 
 from sixgate.gateway.store.database import Dialect, Sql
 from sixgate.gateway.store.threaded import StoreDamaged, ThreadedDatabase, Write
-from sixgate.gateway.store.wipe import wipe_step
 from sixgate.gateway.values.errors import SixgateError, StoreError
+lazy from sixgate.gateway.store.wipe import wipe_step
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import re
 from math import inf
 
-from sixgate.gateway.values.quotes import ERASED
+lazy from sixgate.gateway.values.quotes import ERASED
 
 # Chinese, Japanese and Thai put no spaces between words, so each of their characters counts as one.
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"

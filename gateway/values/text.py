@@ -4,9 +4,9 @@ import json
 import re
 import string
 import time
-import unicodedata
 from collections.abc import Iterable, Sequence
 lazy import difflib
+lazy import unicodedata
 
 from sixgate.gateway.values.notices import notice
 
@@ -80,4 +80,4 @@ def child_key(parent: str, name: object) -> str:
 
 def folded(text: str) -> str:
     """The form in which texts are compared for a search, so that letter case makes no difference."""
-    return unicodedata.normalize("NFKC", text).casefold()
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()

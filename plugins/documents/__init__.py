@@ -3,8 +3,8 @@
 from functools import partial
 
 from sixgate.gateway.concurrency import in_thread
-from sixgate.plugins.documents.document import Document, Scan, Source
 from sixgate.plugins.documents.suffixes import SUFFIXES
+lazy from sixgate.plugins.documents.document import Document, Scan, Source
 lazy from sixgate.plugins.documents.formats import read_any, read_if_simple
 lazy from sixgate.plugins.processes.parsing import parse_in_child
 

@@ -13,13 +13,13 @@ lazy import numpy as np
 
 from sixgate.gateway import Host, ModelError, SixgateError, Turn
 from sixgate.plugins.embeddings.backend import Vectors
-from sixgate.plugins.embeddings.endpoint import request_vectors
 from sixgate.plugins.embeddings.settings import EmbeddingSettings
-from sixgate.plugins.local.download import download
 from sixgate.plugins.local.jobs import LocalModelError, Serve
-from sixgate.plugins.local.server import Server
 from sixgate.plugins.local.sources import locate
 from sixgate.plugins.providers.endpoint import Endpoint
+lazy from sixgate.plugins.embeddings.endpoint import request_vectors
+lazy from sixgate.plugins.local.download import download
+lazy from sixgate.plugins.local.server import Server
 
 _MAX_TOKENS = 512
 _MAX_THREADS = 4

@@ -13,10 +13,10 @@ from sixgate.gateway.concurrency import Backoff
 from sixgate.gateway.text import estimate_tokens
 from sixgate.plugins.embeddings.backend import Backend, Vectors
 from sixgate.plugins.embeddings.embedded import EmbeddedModel
-from sixgate.plugins.embeddings.endpoint import RemoteModel
 from sixgate.plugins.embeddings.settings import EmbeddingSettings
 from sixgate.plugins.local.children import require_extra
 from sixgate.plugins.local.jobs import LocalModelError
+lazy from sixgate.plugins.embeddings.endpoint import RemoteModel
 
 log = logging.getLogger(__name__)
 

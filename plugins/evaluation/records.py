@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from sixgate.gateway import NOBODY, Host, Sql, Table
 from sixgate.gateway.text import clip
 from sixgate.plugins.evaluation.cases import Case
-from sixgate.plugins.evaluation.results import Result
+lazy from sixgate.plugins.evaluation.results import Result
 
 KEPT_RUNS = 20
 _ANSWER_CHARACTERS = 2000

@@ -12,7 +12,7 @@ from sixgate.gateway.concurrency import first_error
 from sixgate.gateway.operating import Rows, SpendingCap, bill, reserve_call, snapshot
 from sixgate.plugins.evaluation import records
 from sixgate.plugins.evaluation.records import CaseToRun, Run
-from sixgate.plugins.evaluation.results import Result, Side
+lazy from sixgate.plugins.evaluation.results import Result, Side
 lazy from sixgate.plugins.evaluation.runner import Runner
 
 log = logging.getLogger(__name__)

@@ -17,10 +17,11 @@ from sixgate.gateway import (
 )
 from sixgate.gateway.storage import marks
 from sixgate.gateway.text import clip, valid_unicode
-from sixgate.plugins.handoff import changes, earlier, records, transcripts
+from sixgate.plugins.handoff import records, transcripts
 from sixgate.plugins.handoff.records import TOPIC, Cause, Handoff, Line, NoSuchHandoff
 from sixgate.plugins.handoff.settings import HandoffSettings
 from sixgate.plugins.handoff.team import Team
+lazy from sixgate.plugins.handoff import changes, earlier
 
 LONGEST_TEXT = 16_000
 _EXCHANGES = 3

@@ -17,11 +17,12 @@ from sixgate.gateway import (
     notice,
 )
 from sixgate.gateway.storage import Bell
-from sixgate.plugins.handoff import changes, records, transcripts, wording
-from sixgate.plugins.handoff.earlier import readable
+from sixgate.plugins.handoff import records, transcripts, wording
 from sixgate.plugins.handoff.records import TOPIC, Handoff, Line
 from sixgate.plugins.handoff.settings import HandoffSettings
 from sixgate.plugins.handoff.team import Team
+lazy from sixgate.plugins.handoff import changes
+lazy from sixgate.plugins.handoff.earlier import readable
 
 log = logging.getLogger(__name__)
 

@@ -1,11 +1,11 @@
 """Operations on the search index. The store finds the passages that hold a term, and `ranking` puts them in order."""
 
 import functools
-import hashlib
 import secrets
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
+lazy import hashlib
 
 from msgspec import Struct, structs
 

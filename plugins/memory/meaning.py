@@ -11,7 +11,7 @@ from sixgate.gateway.storage import Bell, marks
 from sixgate.plugins.embeddings import Embedder, Vectors
 from sixgate.plugins.memory import documents, index, upkeep
 from sixgate.plugins.memory.queries import Query, QueryVectors
-from sixgate.plugins.memory.ranking import Closeness
+lazy from sixgate.plugins.memory.ranking import Closeness
 lazy from sixgate.plugins.memory.vectors import ShelfVectors, packed
 
 _TOPIC = "passages"

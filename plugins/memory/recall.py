@@ -23,10 +23,10 @@ from sixgate.gateway import (
 from sixgate.gateway.text import clip, defanged, suggestion
 from sixgate.plugins.memory.knowledge.answering import STUB, Answering
 from sixgate.plugins.memory.knowledge.settings import configured
-from sixgate.plugins.memory.relevance import bears
-from sixgate.plugins.memory.standing import StandingThoughts, receipt
 from sixgate.plugins.memory.store import StoredMemory
 from sixgate.plugins.memory.viewpoint import Viewpoint
+lazy from sixgate.plugins.memory.relevance import bears
+lazy from sixgate.plugins.memory.standing import StandingThoughts, receipt
 
 _PREFERENCES = 5
 _RESULTS = 10

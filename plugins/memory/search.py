@@ -13,12 +13,13 @@ from msgspec import structs
 from sixgate.gateway import Hit, Host, Passage, Provenance, Sql, Turn, transcript
 from sixgate.gateway.storage import marks, memory_tables
 from sixgate.gateway.text import moment
-from sixgate.plugins.memory import conversations, documents, index, thoughts, upkeep
+from sixgate.plugins.memory import documents, index, upkeep
 from sixgate.plugins.memory.documents import shelf_of
 from sixgate.plugins.memory.meaning import Meaning
 from sixgate.plugins.memory.queries import QueryVectors, queries_of
-from sixgate.plugins.memory.ranking import MOST_WORDS, Match, Ranking, hashed_words
-from sixgate.plugins.memory.relevance import bears
+lazy from sixgate.plugins.memory import conversations, thoughts
+lazy from sixgate.plugins.memory.ranking import MOST_WORDS, Match, Ranking, hashed_words
+lazy from sixgate.plugins.memory.relevance import bears
 
 _INDEX_EVERY = 300  # seconds
 _LONGEST_TURN = 86400

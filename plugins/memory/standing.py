@@ -20,7 +20,7 @@ from sixgate.gateway import (
     Turn,
 )
 from sixgate.gateway.text import defanged, estimate_tokens, valid_unicode
-from sixgate.plugins.memory import thoughts
+lazy from sixgate.plugins.memory import thoughts
 
 log = logging.getLogger(__name__)
 

@@ -22,9 +22,9 @@ from sixgate.gateway import (
 )
 from sixgate.gateway.storage import marks, memory_tables
 from sixgate.gateway.text import valid_unicode
-from sixgate.plugins.memory import relevance, thoughts
 from sixgate.plugins.memory.meaning import Meaning
 from sixgate.plugins.memory.search import KeywordSearch
+lazy from sixgate.plugins.memory import relevance, thoughts
 
 MAX_THOUGHT_CHARACTERS = 2000
 _MOST_REFERENCES = 50

@@ -5,7 +5,8 @@ from itertools import accumulate
 
 from sixgate.gateway import Sql
 from sixgate.gateway.storage import marks, memory_tables
-from sixgate.plugins.memory import conversations, documents, index
+from sixgate.plugins.memory import documents, index
+lazy from sixgate.plugins.memory import conversations
 
 _PASSAGES_AT_ONCE = 32
 _CHARACTERS_AT_ONCE = 15_000

@@ -19,13 +19,14 @@ from sixgate.gateway import (
     Tool,
     Usage,
 )
-from sixgate.plugins.providers import demands, facts, names, schemas, surcharges, table, text_tools
+from sixgate.plugins.providers import demands, facts, names, schemas, surcharges, table
 from sixgate.plugins.providers.endpoint import Endpoint, ResponseDecoder
 from sixgate.plugins.providers.own_tools import may_offer, without_search
 from sixgate.plugins.providers.partial import PartialCompletion
 from sixgate.plugins.providers.presets import Preset, preset_at
 from sixgate.plugins.providers.settings import ChatSettings
 from sixgate.plugins.providers.transcript import Transcript
+lazy from sixgate.plugins.providers import text_tools
 lazy from sixgate.plugins.providers.lookups import LOOKUPS
 
 Json = dict[str, Any]

@@ -8,9 +8,9 @@ import trio
 
 from sixgate.gateway import Completion, Http, HttpError, HttpRequest, HttpStream, ModelError
 from sixgate.gateway.text import clip
-from sixgate.plugins.providers.failures import http_failure
 from sixgate.plugins.providers.partial import PartialCompletion
 from sixgate.plugins.providers.sse import MAX_EVENT_BYTES, SseParser
+lazy from sixgate.plugins.providers.failures import http_failure
 
 MAX_STREAM_BYTES = 128 * 2**20  # a token costs about 300 bytes of stream, and the longest replies have 384,000
 MAX_ERROR_BYTES = 2**16

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from msgspec import structs
 
 from sixgate.gateway import AssistantMessage, Completion, Finish, ModelError, Opaque, Progress, ToolCall, Usage
-from sixgate.plugins.providers.call_filter import CallFilter
 from sixgate.plugins.providers.sse import without_lone_surrogates
-from sixgate.plugins.providers.stop_filter import StopFilter
 from sixgate.plugins.providers.think_filter import ThinkFilter
+lazy from sixgate.plugins.providers.call_filter import CallFilter
+lazy from sixgate.plugins.providers.stop_filter import StopFilter
 
 MAX_REPLY_CHARACTERS = 4_000_000
 MAX_CALLS = 256

@@ -3,18 +3,18 @@
 Each part is worked out only when a message needs it, so that plain text costs nothing here.
 """
 
-import hashlib
 import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Literal
+lazy import hashlib
 
 import msgspec
 from msgspec import Struct
 
 from sixgate.gateway import AssistantMessage, Message, ModelRequest, Opaque, UserMessage
-from sixgate.plugins.providers.images import with_fitting_images
 from sixgate.plugins.providers.presets import Preset
+lazy from sixgate.plugins.providers.images import with_fitting_images
 
 Binding = Literal["provider", "model", "prefix"]
 """What must be unchanged for an opaque block to be sent back. Each includes those before it."""

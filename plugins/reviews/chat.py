@@ -4,10 +4,10 @@ import re
 from functools import partial
 
 from sixgate.gateway import Command, CommandCall, Host, Refused, notice
-from sixgate.plugins.reviews import wording
 from sixgate.plugins.reviews.access import is_moderator
-from sixgate.plugins.reviews.cases import Checks
 from sixgate.plugins.reviews.reviews import Reviews
+lazy from sixgate.plugins.reviews import wording
+lazy from sixgate.plugins.reviews.cases import Checks
 
 _GROUPS = 5
 _WHOLE_CHARACTERS = 4100

@@ -14,12 +14,13 @@ from sixgate.plugins.evaluation.records import CaseToRun
 from sixgate.plugins.evaluation.service import Evaluation
 from sixgate.plugins.memory.knowledge.settings import configured
 from sixgate.plugins.memory.knowledge.written import WrittenAnswer, WrittenAnswers
-from sixgate.plugins.reviews import access, cases, items
-from sixgate.plugins.reviews.cases import Checks, SavedCase
-from sixgate.plugins.reviews.grouping import Grouper
+from sixgate.plugins.reviews import access, items
 from sixgate.plugins.reviews.handoffs import HandoffItems
 from sixgate.plugins.reviews.items import Details, Flag, Item, Kind
 from sixgate.plugins.reviews.settings import ReviewSettings
+lazy from sixgate.plugins.reviews import cases
+lazy from sixgate.plugins.reviews.cases import Checks, SavedCase
+lazy from sixgate.plugins.reviews.grouping import Grouper
 
 MOST_LISTED = 5000
 _TEXT_CHARACTERS = 4000

@@ -29,7 +29,6 @@ from sixgate.gateway import (
 )
 from sixgate.gateway.concurrency import in_thread
 from sixgate.plugins.schedules import timing
-from sixgate.plugins.schedules.listing import listing
 from sixgate.plugins.schedules.runner import Runner
 from sixgate.plugins.schedules.scheduler import (
     LONGEST_TEXT,
@@ -39,9 +38,10 @@ from sixgate.plugins.schedules.scheduler import (
     ScheduleSettings,
     may_schedule,
 )
-from sixgate.plugins.schedules.zones import zone_named
 lazy from sixgate.plugins.schedules import phrases
+lazy from sixgate.plugins.schedules.listing import listing
 lazy from sixgate.plugins.schedules.page import SchedulesPage
+lazy from sixgate.plugins.schedules.zones import zone_named
 
 
 @hookimpl

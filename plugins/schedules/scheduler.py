@@ -23,8 +23,8 @@ from sixgate.gateway.concurrency import in_thread
 from sixgate.gateway.text import suggestion
 from sixgate.plugins.schedules import jobs, timing
 from sixgate.plugins.schedules.jobs import Job, Plan
-from sixgate.plugins.schedules.listing import listing
-from sixgate.plugins.schedules.zones import zone_named
+lazy from sixgate.plugins.schedules.listing import listing
+lazy from sixgate.plugins.schedules.zones import zone_named
 
 TOPIC = "schedules"
 LONGEST_TEXT = 2000

@@ -2,15 +2,15 @@
 
 import itertools
 import re
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from itertools import pairwise
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+lazy from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 lazy from cronsim import CronSim, CronSimError
 
 from sixgate.gateway import Refused, notice
-from sixgate.plugins.schedules.zones import zone_named
 lazy from sixgate.plugins.schedules.moments import moment_of
+lazy from sixgate.plugins.schedules.zones import zone_named
 
 _CRON = re.compile(r"(?:[0-9*][0-9*/,-]*\s+){2}[0-9*L][0-9*/,LW-]*\s+\S+\s+\S+", re.IGNORECASE)
 SHORTEST_INTERVAL = 300
@@ -20,6 +20,8 @@ _WEEKDAYS = (notice("Mon"), notice("Tue"), notice("Wed"), notice("Thu"), notice(
 
 def zone_of(name: str) -> tzinfo:
     """The zone that a job or the config names. Raises `Refused`."""
+    if name == "UTC":  # the default, for which `zoneinfo` need not be loaded
+        return UTC
     try:
         return ZoneInfo(name)
     except ZoneInfoNotFoundError, ValueError, OSError:

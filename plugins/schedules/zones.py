@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import cache
-from zoneinfo import ZoneInfo, available_timezones
 lazy import difflib
 lazy from importlib import resources
+lazy from zoneinfo import ZoneInfo, available_timezones
 
 from sixgate.gateway import Refused, notice
 

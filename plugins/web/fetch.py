@@ -8,9 +8,9 @@ lazy from yarl import URL  # the HTTP client's own parser, so that both see the 
 
 from sixgate.gateway import Allowed, Fetched, Host, Http, HttpRequest, Tool, ToolError, ToolOutput, Turn, tool
 from sixgate.gateway.concurrency import Shares
-from sixgate.plugins.documents.paging import read_part
 from sixgate.plugins.web.consent import is_free_to_fetch, to_fetch
-from sixgate.plugins.web.guard import public_address
+lazy from sixgate.plugins.documents.paging import read_part
+lazy from sixgate.plugins.web.guard import public_address
 
 CONNECTIONS = 64
 _CONNECTIONS_EACH = 8

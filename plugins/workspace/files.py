@@ -13,12 +13,12 @@ from sixgate.gateway import File, Host, JsonObject, SixgateError, Tool, ToolErro
 from sixgate.gateway.concurrency import in_thread
 from sixgate.gateway.text import valid_unicode
 from sixgate.plugins.documents import read_document
-from sixgate.plugins.documents.paging import MAX_CHARACTERS, read_part
 from sixgate.plugins.workspace.folder import Folder, Workspaces, normal_path
 from sixgate.plugins.workspace.linked import Entries, LinkedFolders, Location
 from sixgate.plugins.workspace.marks import Marks
 from sixgate.plugins.workspace.room import room_for
 from sixgate.plugins.workspace.sharing import SharedFolder
+lazy from sixgate.plugins.documents.paging import MAX_CHARACTERS, read_part
 
 _OPENING_CHARACTERS = 1000  # a first part may be little longer, if the window is small
 _LINE_CHARACTERS = 200

@@ -15,7 +15,7 @@ import trio
 lazy import psutil
 
 from sixgate.plugins.workspace.settings import ShellSettings, WorkspaceSettings
-from sixgate.plugins.workspace.staging import Changes, Copy, Stored, pages
+lazy from sixgate.plugins.workspace.staging import Changes, Copy, Stored, pages
 
 _MEGABYTE = 2**20
 _POLL_SECONDS = 0.05

@@ -1,15 +1,15 @@
 """The shell tool, and the sandbox around it."""
 
 import os
-import shutil
 import signal
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
+lazy import shutil
+lazy import tempfile
 
 import trio
 lazy import psutil
@@ -17,14 +17,14 @@ lazy import psutil
 from sixgate.gateway import ConfigError, Host, Tool, ToolError, ToolOutput, Turn, tool
 from sixgate.gateway.concurrency import FairLimiter
 from sixgate.gateway.text import valid_unicode
-from sixgate.plugins.processes.groups import process_group
 from sixgate.plugins.workspace.folder import MOUNT_POINT, Workspaces
-from sixgate.plugins.workspace.limits import Limits
 from sixgate.plugins.workspace.marks import Marks, at_best
 from sixgate.plugins.workspace.room import room_for
 from sixgate.plugins.workspace.settings import ShellSettings
 from sixgate.plugins.workspace.sharing import SharedFolder
-from sixgate.plugins.workspace.staging import Copy
+lazy from sixgate.plugins.processes.groups import process_group
+lazy from sixgate.plugins.workspace.limits import Limits
+lazy from sixgate.plugins.workspace.staging import Copy
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
 _PATH = "/usr/local/bin:/usr/bin:/bin"

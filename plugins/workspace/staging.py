@@ -7,13 +7,13 @@ measurements. So a command changes only its copy, and the daemon carries the cha
 import errno
 import os
 import secrets
-import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from mmap import PAGESIZE
 from pathlib import Path
 from typing import NamedTuple
+lazy import shutil
+lazy from mmap import PAGESIZE
 
 _DEEPEST = 100
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW

@@ -10,10 +10,10 @@ from functools import partial
 import trio
 
 # `aiohttp.web` would also load the application framework, which is not used here and takes over a megabyte.
-from aiohttp.web_exceptions import HTTPRequestEntityTooLarge
-from aiohttp.web_request import BaseRequest
-from aiohttp.web_response import Response, StreamResponse
-from aiohttp.web_server import Server
+lazy from aiohttp.web_exceptions import HTTPRequestEntityTooLarge
+lazy from aiohttp.web_request import BaseRequest
+lazy from aiohttp.web_response import Response, StreamResponse
+lazy from aiohttp.web_server import Server
 
 from sixgate.gateway.net.bridge.bodies import read_whole
 from sixgate.gateway.net.bridge.loop import Bridge
@@ -45,20 +45,28 @@ async def listen(bridge: Bridge, host: str, port: int, handler: Handler, max_byt
             bridge.to_trio.post(exchange.scope.cancel)
             raise
 
-    server = Server(receive, handler_cancellation=True, loop=bridge.loop, access_log=None, logger=_UNHEARD)
+    server: Server | None = None
+
+    def accept() -> asyncio.Protocol:
+        """A listener may go for days without a visitor, so aiohttp's server is loaded for the first one."""
+        nonlocal server
+        if server is None:
+            server = Server(receive, handler_cancellation=True, loop=bridge.loop, access_log=None, logger=_UNHEARD)
+        return server()
 
     async def stop() -> None:
         listener.close()
         await asyncio.sleep(0)  # requests that have just arrived start, so that their connections are not idle
-        server.pre_shutdown()
-        await server.shutdown(_SHUTDOWN_SECONDS)
+        if server is not None:
+            server.pre_shutdown()
+            await server.shutdown(_SHUTDOWN_SECONDS)
 
     async def dispatch() -> None:
         async for exchange in arrivals:
             nursery.start_soon(exchange.answer, handler)
 
     try:
-        listener = await bridge.call(partial(bridge.loop.create_server, server, host, port, backlog=1024))
+        listener = await bridge.call(partial(bridge.loop.create_server, accept, host, port, backlog=1024))
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise SixgateError(f"cannot listen on {host}:{port}: {reason}") from None

@@ -18,12 +18,12 @@ from sixgate.gateway import (
     tool,
 )
 from sixgate.gateway.text import clip, estimate_tokens
-from sixgate.plugins.documents.paging import part_tokens
 from sixgate.plugins.memory.knowledge.citations import NO_SOURCE, Citations, citation, source_of
 from sixgate.plugins.memory.knowledge.exposure import Exposure
 from sixgate.plugins.memory.knowledge.settings import configured
 from sixgate.plugins.memory.knowledge.written import WrittenAnswers
 from sixgate.plugins.memory.store import StoredMemory
+lazy from sixgate.plugins.documents.paging import part_tokens
 
 _RESULTS = 6
 _PART = 6000  # characters

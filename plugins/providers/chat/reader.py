@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from sixgate.gateway import Completion, Finish, Opaque, ToolResult
 from sixgate.plugins.providers.chat.calls import CallDelta, CallSorter
-from sixgate.plugins.providers.failures import stream_failure
 from sixgate.plugins.providers.partial import PartialCompletion
 from sixgate.plugins.providers.sse import decode_all
 from sixgate.plugins.providers.transcript import Transcript
 from sixgate.plugins.providers.usage import OpenAiUsage
+lazy from sixgate.plugins.providers.failures import stream_failure
 
 _FINISHES: dict[str, Finish] = {"length": "length", "model_length": "length", "content_filter": "refusal"}
 _FAILURES = ("error", "abort", "insufficient_system_resource")

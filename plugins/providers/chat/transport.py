@@ -9,10 +9,10 @@ from sixgate.plugins.providers.base import HttpTransport, Json, sampling
 from sixgate.plugins.providers.chat.quirks import QUIRKS
 from sixgate.plugins.providers.chat.reader import ChatReader
 from sixgate.plugins.providers.demands import named_schema, seed_and_penalties
-from sixgate.plugins.providers.images import data_url
 from sixgate.plugins.providers.names import is_openai_reasoner
 from sixgate.plugins.providers.partial import PartialCompletion
 from sixgate.plugins.providers.transcript import Transcript
+lazy from sixgate.plugins.providers.images import data_url
 
 
 class ChatTransport(HttpTransport):

@@ -15,9 +15,9 @@ from msgspec import structs
 from sixgate.gateway import JsonObject, ModelRequest, Tool
 from sixgate.plugins.providers.names import bare, is_claude
 from sixgate.plugins.providers.schemas.bounds import Unfit
-from sixgate.plugins.providers.schemas.gemini import for_gemini
 from sixgate.plugins.providers.schemas.merging import as_one_object
 from sixgate.plugins.providers.schemas.repair import DEFINITIONS, Repair
+lazy from sixgate.plugins.providers.schemas.gemini import for_gemini
 
 __all__ = ["Dialect", "Unfit", "dialect_for", "fitted", "unfit_tools", "with_fitted_tools"]
 

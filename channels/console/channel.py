@@ -1,13 +1,18 @@
 """The console as a channel, through which its chat is answered."""
 
+from functools import cached_property
+
 import trio
 
-from sixgate.channels.console.chat import MAX_FILE_BYTES, Chat
+from sixgate.channels.console import chat_tables
 from sixgate.channels.console.guard import Guard
 from sixgate.channels.console.logins import OWNER
 from sixgate.channels.console.overview.spenders import TopSpenders
 from sixgate.gateway import Attachment, Channel, ConfigError, Host, Inbox, Outgoing, Preview, Routes
+lazy from sixgate.channels.console.chat import Chat
 lazy from sixgate.channels.console.site import Site
+
+MAX_FILE_BYTES = 20 * 2**20
 
 
 class ConsoleChannel(Channel[str]):
@@ -23,13 +28,17 @@ class ConsoleChannel(Channel[str]):
         if host.config.http is None:
             raise ConfigError("missing; the console needs this listener", key="http")
         self.guard = Guard(url, host)
-        self._chat = host.shared(Chat)
+        chat_tables.declare(host)
         self._host = host
         host.shared(TopSpenders)  # a service has to be made at the start, though its page is not
         if host.config.registry.only_bundled_answer("sixgate_console_pages"):
             host.routes.reserve("/console/", self._add_pages)
         else:  # a mistake in another plugin's page has to stop the start
             self._add_pages(host.routes.reserve("/console/"))
+
+    @cached_property
+    def _chat(self) -> Chat:
+        return self._host.shared(Chat)
 
     def _add_pages(self, routes: Routes) -> None:
         Site(routes, self.guard, self._host)

@@ -7,6 +7,7 @@ from math import inf
 import trio
 from msgspec import Struct, structs
 
+from sixgate.channels.console.channel import MAX_FILE_BYTES
 from sixgate.channels.console.chat_log import ChatLog, Entry
 from sixgate.channels.console.logins import OWNER
 from sixgate.gateway import (
@@ -26,7 +27,6 @@ from sixgate.gateway import (
     StoreError,
 )
 
-MAX_FILE_BYTES = 20 * 2**20
 _OWNERS_CHAT = "owner"
 _STOP_ID = "stop-"
 _NOT_QUEUED = {

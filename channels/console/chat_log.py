@@ -8,26 +8,13 @@ lazy import hashlib
 import msgspec
 from msgspec import Struct, structs
 
-from sixgate.channels.console.logins import OWNER
 from sixgate.channels.kit.mailbox import Mailbox
-from sixgate.gateway import AssistantMessage, Button, File, Host, Migrations, Outgoing, StoredFile
+from sixgate.gateway import AssistantMessage, Button, File, Host, Outgoing, StoredFile
 
 FILE_DAYS = 7
 _KEPT = 200
 _EARLIER_EXCHANGES = 30
 _CHAT = "console"
-_MOVE = f"""INSERT INTO mailbox_replies (recipient, key, body)
-    SELECT '{OWNER}', answers, {{body}} FROM consolechat_replies ORDER BY id"""
-_MIGRATIONS: Migrations = [
-    ["CREATE TABLE consolechat_replies (id INTEGER PRIMARY KEY, answers TEXT NOT NULL, text TEXT NOT NULL)"],
-    [
-        {
-            "sqlite": _MOVE.format(body="CAST(text AS BLOB)"),
-            "postgresql": _MOVE.format(body="convert_to(text, 'UTF8')"),
-        },
-        "DROP TABLE consolechat_replies",
-    ],
-]
 
 
 class KeptFile(Struct, frozen=True):
@@ -59,8 +46,7 @@ class ChatLog:
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._mailbox = Mailbox(host)  # first, since the migrations below fill its table
-        host.store.declare("consolechat", _MIGRATIONS)
+        self._mailbox = Mailbox(host)
 
     async def add(self, person: str, entry: Entry, about: Sequence[str] = ()) -> None:
         """Add an entry, unless there is one with its key. It is erased with the people whom it is `about` too."""

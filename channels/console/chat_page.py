@@ -9,7 +9,8 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Meta, Struct
 
-from sixgate.channels.console.chat import MAX_FILE_BYTES, Chat
+from sixgate.channels.console.channel import MAX_FILE_BYTES
+from sixgate.channels.console.chat import Chat
 from sixgate.gateway import (
     ActionResult,
     ApiError,

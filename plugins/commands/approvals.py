@@ -3,13 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import AsyncGenerator
 
-from sixgate.gateway import AdminCommand, Command, CommandCall, Host, notice
+from sixgate.gateway import AdminCommand, CommandCall, Host, notice
 from sixgate.gateway.text import moment
 
 _ALWAYS = "always"
 
 
-async def _approve(call: CommandCall) -> str:
+async def approve(call: CommandCall) -> str:
+    """Answer `/approve`."""
     words = call.argument.lower().split()
     code = " ".join(word for word in words if word != _ALWAYS)
     if _ALWAYS in words:
@@ -19,7 +20,8 @@ async def _approve(call: CommandCall) -> str:
     return notice(t"Approved `{tool}`.")
 
 
-async def _deny(call: CommandCall) -> str:
+async def deny(call: CommandCall) -> str:
+    """Answer `/deny`."""
     tool = await call.decide(call.argument, approved=False)
     return notice(t"Denied `{tool}`.")
 
@@ -45,8 +47,4 @@ def _arguments(parser: ArgumentParser) -> None:
     answer.add_argument("--deny", metavar="CODE", help="refuse the call with this code")
 
 
-COMMANDS = [
-    Command("approve", notice("let a tool call run"), _approve, immediate=True),
-    Command("deny", notice("refuse a tool call"), _deny, immediate=True),
-]
 ADMIN = [AdminCommand("approvals", "list, approve or deny the tool calls that wait", _approvals, _arguments)]

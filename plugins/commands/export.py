@@ -1,9 +1,8 @@
 """`/export`: a copy of one's own data."""
 
 from contextlib import aclosing
-from functools import partial
 
-from sixgate.gateway import Command, CommandCall, File, Host, Incoming, Refused, notice, plural
+from sixgate.gateway import CommandCall, File, Host, Incoming, Refused, notice, plural
 lazy from sixgate.plugins.export.archive import archives
 lazy from sixgate.plugins.export.pieces import unreachable
 
@@ -36,7 +35,8 @@ async def _send(host: Host, message: Incoming) -> int:
     return sent
 
 
-async def _export(host: Host, call: CommandCall) -> str:
+async def export(host: Host, call: CommandCall) -> str:
+    """Answer `/export`."""
     parts = await _send(host, call.message)
     if not parts:
         return notice("I keep nothing of yours.")
@@ -49,8 +49,3 @@ async def _export(host: Host, call: CommandCall) -> str:
         + " "
         + notice("If a large file was split, add `NAME.2` to the end of `NAME`, and so on.")
     )
-
-
-def commands(host: Host) -> list[Command]:
-    """The chat command."""
-    return [Command("export", notice("get a copy of your data"), partial(_export, host), immediate=True, personal=True)]

@@ -2,9 +2,8 @@
 
 from argparse import Namespace
 from collections.abc import AsyncGenerator
-from functools import partial
 
-from sixgate.gateway import AdminCommand, Command, CommandCall, Host, Refused, notice
+from sixgate.gateway import AdminCommand, CommandCall, Host, Refused, notice
 from sixgate.gateway.storage import thought_number
 
 _WARNING = notice(
@@ -13,16 +12,8 @@ _WARNING = notice(
 )
 
 
-def commands(host: Host) -> list[Command]:
-    """The chat command."""
-    return [
-        Command(
-            "forget", notice("erase one memory, or all that is kept about you"), partial(_forget, host), immediate=True
-        )
-    ]
-
-
-async def _forget(host: Host, call: CommandCall) -> str:
+async def forget(host: Host, call: CommandCall) -> str:
+    """Answer `/forget`."""
     sender = call.message.sender
     accounts = host.people.accounts(sender)
     number = thought_number(call.argument)

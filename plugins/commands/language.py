@@ -3,20 +3,15 @@
 import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import AsyncGenerator
-from functools import partial
 
-from sixgate.gateway import AUTO, AdminCommand, Command, CommandCall, Host, Refused, notice
+from sixgate.gateway import AUTO, AdminCommand, CommandCall, Host, Refused, notice
 
 # Each is named in itself, since whoever needs the list may not read the language that it comes in.
 _NAMES = {"de": "Deutsch", "en": "English", "es": "Español", "pt": "Português", "ru": "Русский", "zh": "中文"}
 
 
-def commands(host: Host) -> list[Command]:
-    """The chat command."""
-    return [Command("language", notice("choose the language of my notices"), partial(_language, host), immediate=True)]
-
-
-async def _language(host: Host, call: CommandCall) -> str:
+async def choose(host: Host, call: CommandCall) -> str:
+    """Answer `/language`."""
     catalogue, languages, message = host.config.catalogue, host.people.languages, call.message
     wanted = call.argument.strip("`").lower()
     if wanted == AUTO:

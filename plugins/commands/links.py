@@ -3,24 +3,14 @@
 import secrets
 from argparse import ArgumentParser, Namespace
 from collections.abc import AsyncGenerator, Iterable, Sequence
-from functools import partial
 
-from sixgate.gateway import AdminCommand, Button, Command, CommandCall, Host, Incoming, Refused, notice
+from sixgate.gateway import AdminCommand, Button, CommandCall, Host, Incoming, Refused, notice
 from sixgate.gateway.text import table
-from sixgate.plugins.commands.people import OPERATOR
+lazy from sixgate.plugins.commands.people import OPERATOR
 
 
-def commands(host: Host) -> list[Command]:
-    """The chat commands."""
-    return [
-        Command(
-            "link", notice("join your accounts on other platforms to this one"), partial(_link, host), immediate=True
-        ),
-        Command("unlink", notice("unlink your accounts"), partial(_unlink, host), immediate=True),
-    ]
-
-
-async def _link(host: Host, call: CommandCall) -> str:
+async def link(host: Host, call: CommandCall) -> str:
+    """Answer `/link`."""
     message = _in_person(call)
     words = call.argument.replace("`", "").split()
     if not words:
@@ -85,7 +75,8 @@ async def _confirm(host: Host, message: Incoming, named: Sequence[str]) -> str:
     return text
 
 
-async def _unlink(host: Host, call: CommandCall) -> str:
+async def unlink(host: Host, call: CommandCall) -> str:
+    """Answer `/unlink`."""
     sender = _in_person(call).sender
     if call.argument:
         raise Refused(notice("Send `/unlink` by itself. It undoes all of your links."))

@@ -8,7 +8,6 @@ import msgspec
 
 from sixgate.gateway import (
     AdminCommand,
-    Command,
     CommandCall,
     Host,
     Refused,
@@ -24,37 +23,31 @@ lazy from sixgate.plugins.commands.reach import who
 OPERATOR = "the command line"
 
 
-def commands(host: Host) -> list[Command]:
-    async def give(call: CommandCall, person: str, level: str) -> str:
-        return await _give(host, person, level, call.message.sender, call.rights)
+async def pair(host: Host, call: CommandCall) -> str:
+    """Answer `/pair`."""
+    words = _words(call.argument)
+    if not 1 <= len(words) <= 2:
+        raise Refused(notice("Write it as `/pair CODE [LEVEL]`."))
+    level = words[1] if words[1:] else "user"
+    return await _give(host, host.people.paired(words[0]), level, call.message.sender, call.rights)
 
-    async def pair(call: CommandCall) -> str:
-        words = _words(call.argument)
-        if not 1 <= len(words) <= 2:
-            raise Refused(notice("Write it as `/pair CODE [LEVEL]`."))
-        return await give(call, host.people.paired(words[0]), words[1] if words[1:] else "user")
 
-    async def grant(call: CommandCall) -> str:
-        person, rest = await _person_meant(host, call, "/grant PERSON [LEVEL]")
-        return await give(call, person, rest[0] if rest else "user")
+async def grant(host: Host, call: CommandCall) -> str:
+    """Answer `/grant`."""
+    person, rest = await _person_meant(host, call, "/grant PERSON [LEVEL]")
+    return await _give(host, person, rest[0] if rest else "user", call.message.sender, call.rights)
 
-    async def ban(call: CommandCall) -> str:
-        person, _ = await _person_meant(host, call, "/ban PERSON")
-        return await give(call, person, "banned")
 
-    async def unban(call: CommandCall) -> str:
-        person, _ = await _person_meant(host, call, "/unban PERSON")
-        return await _lift_ban(host, person, call.message.sender, call.rights)
+async def ban(host: Host, call: CommandCall) -> str:
+    """Answer `/ban`."""
+    person, _ = await _person_meant(host, call, "/ban PERSON")
+    return await _give(host, person, "banned", call.message.sender, call.rights)
 
-    def may_grant(rights: Rights) -> bool:
-        return all(rights.grants.allow)
 
-    return [
-        Command("pair", notice("let in the stranger who was given a code"), pair, immediate=True, needs=may_grant),
-        Command("grant", notice("give someone a level, or `none`"), grant, immediate=True, needs=may_grant),
-        Command("ban", notice("shut someone out"), ban, immediate=True, needs=may_grant),
-        Command("unban", notice("lift a ban"), unban, immediate=True, needs=may_grant),
-    ]
+async def unban(host: Host, call: CommandCall) -> str:
+    """Answer `/unban`."""
+    person, _ = await _person_meant(host, call, "/unban PERSON")
+    return await _lift_ban(host, person, call.message.sender, call.rights)
 
 
 def _words(text: str) -> list[str]:

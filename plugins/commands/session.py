@@ -1,21 +1,10 @@
 """Commands about the conversation at hand."""
 
-from functools import partial
-
-from sixgate.gateway import Command, CommandCall, Host, Profile, Refused, join_notices, notice
-
-
-def commands(host: Host) -> list[Command]:
-    return [
-        Command("help", notice("list the commands"), partial(show_help, host), immediate=True),
-        Command("start", "", partial(show_help, host), immediate=True),  # chat apps send it when a bot is first opened
-        Command("new", notice("start a fresh conversation"), new, changes_session=True),
-        Command("stop", notice("stop the reply in progress"), stop, immediate=True),
-        Command("agent", notice("list the agents, or switch to one"), partial(agent, host), changes_session=True),
-    ]
+from sixgate.gateway import CommandCall, Host, Profile, Refused, join_notices, notice
 
 
 async def show_help(host: Host, call: CommandCall) -> str:
+    """Answer `/help`."""
     lines = [
         f"- /{command.name}: " + command.summary
         for command in host.commands.values()
@@ -26,12 +15,14 @@ async def show_help(host: Host, call: CommandCall) -> str:
 
 
 async def new(call: CommandCall) -> str:
+    """Answer `/new`."""
     call.conversation.clear()
     call.conversation.restarted = True
     return notice("Started a fresh conversation.")
 
 
 async def stop(call: CommandCall) -> str:
+    """Answer `/stop`."""
     return (
         notice("Stopped.")
         if await call.stop(everyone=call.rights.manage_chat)
@@ -40,6 +31,7 @@ async def stop(call: CommandCall) -> str:
 
 
 async def agent(host: Host, call: CommandCall) -> str:
+    """Answer `/agent`."""
     permitted = {name.lower(): profile for name, profile in host.agents.items() if call.rights.agents.permits(name)}
     if chosen := permitted.get(call.argument.lower()):
         call.conversation.choices["agent"] = chosen.name

@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from functools import partial
 
-from sixgate.gateway import Command, CommandCall, Host, Refused, ToolError, join_notices, notice
+from sixgate.gateway import CommandCall, Host, Refused, ToolError, join_notices, notice
 lazy from sixgate.plugins.workspace import own_files
 
 _WORKSPACES = "workspaces"
@@ -17,13 +16,8 @@ _HOW = notice(
 )
 
 
-def commands(host: Host) -> list[Command]:
-    """The chat command."""
-    summary = notice("see what takes up your storage, and delete files or images")
-    return [Command("storage", summary, partial(_storage, host), personal=True)]
-
-
-async def _storage(host: Host, call: CommandCall) -> str:
+async def manage(host: Host, call: CommandCall) -> str:
+    """Answer `/storage`."""
     person = call.message.sender
     action, _, rest = call.argument.partition(" ")
     rest = rest.strip()

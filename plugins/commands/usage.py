@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import AsyncGenerator
-from functools import partial
 from math import inf
 
 import msgspec
@@ -10,7 +9,6 @@ import msgspec
 from sixgate.gateway import (
     AdminCommand,
     Balance,
-    Command,
     CommandCall,
     Host,
     SixgateError,
@@ -34,13 +32,8 @@ _PLACES = {
 }
 
 
-def commands(host: Host) -> list[Command]:
-    return [
-        Command("usage", notice("show what you have used"), partial(_own_usage, host), immediate=True, personal=True)
-    ]
-
-
-async def _own_usage(host: Host, call: CommandCall) -> str:
+async def own_usage(host: Host, call: CommandCall) -> str:
+    """Answer `/usage`."""
     sender = call.message.sender
     midnight = host.now() // 86400 * 86400
     accounts = host.people.accounts(sender)

@@ -7,7 +7,6 @@ from msgspec import structs
 
 from sixgate.gateway import (
     AssistantMessage,
-    Command,
     CommandCall,
     Conversation,
     Exchange,
@@ -31,38 +30,14 @@ _QUOTE_LABEL = "[Pinned, quoting "
 _AUTHORS_LINE = re.compile(r"\A> \[Quoting .*\n")
 
 
-def commands(host: Host) -> list[Command]:
-    return [
-        Command(
-            "pin",
-            notice("pin the last exchange or a note, so that I always see it"),
-            partial(_pin, host),
-            changes_session=True,
-        ),
-        Command("unpin", notice("list the pins, or remove one or `all`"), partial(_unpin, host), changes_session=True),
-        Command(
-            "compact",
-            notice("summarise the conversation to make room"),
-            partial(_compact, host),
-            changes_session=True,
-            uses_model=True,
-        ),
-        Command(
-            "context",
-            notice("show the conversation's size, or choose how it is trimmed"),
-            partial(_context, host),
-            changes_session=True,
-        ),
-    ]
-
-
 def _room(host: Host, turn: Turn) -> Room:
     named = (turn.conversation.last_model, turn.agent.settings.model)
     model = next((host.models.require(id) for id in named if id in host.models), None) or host.models.all()[0]
     return Room(model, int(min(model.context_tokens * 0.75, turn.rights.context_tokens)))
 
 
-async def _pin(host: Host, call: CommandCall) -> str:
+async def pin(host: Host, call: CommandCall) -> str:
+    """Answer `/pin`."""
     conversation = call.conversation
     note = _note(call)
     if note:
@@ -93,7 +68,8 @@ def _note(call: CommandCall) -> UserMessage | None:
     return UserMessage(call.argument, "[Pinned]", provenance=message.provenance) if call.argument else None
 
 
-async def _unpin(host: Host, call: CommandCall) -> str:
+async def unpin(host: Host, call: CommandCall) -> str:
+    """Answer `/unpin`."""
     message, wanted = call.message, call.argument.lower()
     # Each pin comes with its session, which is None for this one.
     pins: list[tuple[int | None, Exchange]] = [(None, each) for each in call.conversation.exchanges if each.pinned]
@@ -153,7 +129,8 @@ def _release(pin: int, conversation: Conversation) -> None:
             exchange.pinned = False
 
 
-async def _compact(host: Host, call: CommandCall) -> str:
+async def compact(host: Host, call: CommandCall) -> str:
+    """Answer `/compact`."""
     turn, before = call.turn(), call.conversation.tokens
     leaving = [exchange for exchange in call.conversation.exchanges[:-_KEPT_BY_COMPACT] if not exchange.pinned]
     if not leaving:
@@ -163,7 +140,8 @@ async def _compact(host: Host, call: CommandCall) -> str:
     return notice(t"Compacted from about {before:,} tokens to {call.conversation.tokens:,}.")
 
 
-async def _context(host: Host, call: CommandCall) -> str:
+async def context(host: Host, call: CommandCall) -> str:
+    """Answer `/context`."""
     turn, conversation, strategies = call.turn(), call.conversation, host.turns.engine.strategies
     if wanted := call.argument.lower():
         if wanted not in strategies:

@@ -5,6 +5,7 @@ import os
 import secrets
 import zlib
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import batched
 
 import trio
@@ -53,11 +54,14 @@ class EmbeddedModel:
         self._settings = settings
         self._source = locate(settings.model, host.config.folder)
         self.model = f"{settings.model} ({self._version()})"
-        # Half the cores, since llama.cpp's threads wait for each other and one that is pushed aside stalls them all.
-        threads = settings.threads or min(max((os.process_cpu_count() or 1) // 2, 1), _MAX_THREADS)
-        job = Serve(str(self._source.path), secrets.token_urlsafe(), _MAX_TOKENS, threads, embedding=True)
-        self._server = Server(job)
         self._max_tokens = 0
+
+    @cached_property
+    def _server(self) -> Server:
+        # Half the cores, since llama.cpp's threads wait for each other and one that is pushed aside stalls them all.
+        threads = self._settings.threads or min(max((os.process_cpu_count() or 1) // 2, 1), _MAX_THREADS)
+        job = Serve(str(self._source.path), secrets.token_urlsafe(), _MAX_TOKENS, threads, embedding=True)
+        return Server(job)
 
     async def load(self, nursery: trio.Nursery) -> None:
         try:

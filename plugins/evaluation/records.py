@@ -5,40 +5,13 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Struct, structs
 
-from sixgate.gateway import NOBODY, Host, Sql, Table
+from sixgate.gateway import Sql
 from sixgate.gateway.text import clip
 from sixgate.plugins.evaluation.cases import Case
 lazy from sixgate.plugins.evaluation.results import Result
 
 KEPT_RUNS = 20
 _ANSWER_CHARACTERS = 2000
-_MIGRATIONS = [
-    [
-        """CREATE TABLE evaluation_runs (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            at INTEGER NOT NULL,
-            cases INTEGER NOT NULL,
-            passed INTEGER NOT NULL,
-            usd REAL,
-            seconds REAL NOT NULL,
-            problem TEXT NOT NULL
-        )""",
-        """CREATE TABLE evaluation_results (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            run INTEGER NOT NULL,
-            saved TEXT NOT NULL,
-            person TEXT NOT NULL,
-            at INTEGER NOT NULL,
-            result TEXT NOT NULL
-        )""",
-        "CREATE INDEX evaluation_results_by_run ON evaluation_results (run)",
-        "CREATE INDEX evaluation_results_by_person ON evaluation_results (person)",
-    ]
-]
-_TABLES = [
-    Table("evaluation_runs", NOBODY, lives="history"),
-    Table("evaluation_results", "person = ?1", lives="history"),
-]
 
 
 class CaseToRun(Struct, frozen=True):
@@ -62,11 +35,6 @@ class Run(Struct, frozen=True):
     seconds: float
     problem: str
     """Why it did not finish, if it did not."""
-
-
-def declare(host: Host) -> None:
-    """Give the store the tables."""
-    host.store.declare("evaluation", _MIGRATIONS, _TABLES)
 
 
 def add_run(sql: Sql, run: Run) -> int:

@@ -10,8 +10,9 @@ import trio
 from sixgate.gateway import Amount, Count, Host, Refused, Settings, SixgateError
 from sixgate.gateway.concurrency import first_error
 from sixgate.gateway.operating import Rows, SpendingCap, bill, reserve_call, snapshot
-from sixgate.plugins.evaluation import records
-from sixgate.plugins.evaluation.records import CaseToRun, Run
+from sixgate.plugins.evaluation import tables
+lazy from sixgate.plugins.evaluation import records
+lazy from sixgate.plugins.evaluation.records import CaseToRun, Run
 lazy from sixgate.plugins.evaluation.results import Result, Side
 lazy from sixgate.plugins.evaluation.runner import Runner
 
@@ -42,7 +43,7 @@ class Evaluation:
         self._host = host
         self._settings = host.section("evaluation", EvaluationSettings)
         self._nursery: trio.Nursery | None = None
-        records.declare(host)
+        tables.declare(host)
         if self._settings.judge:
             with host.config.blamed("evaluation.judge"):
                 host.models.require(self._settings.judge)

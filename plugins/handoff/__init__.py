@@ -14,9 +14,9 @@ from sixgate.gateway import (
     Tool,
     hookimpl,
 )
+from sixgate.plugins.handoff import records, transcripts
 from sixgate.plugins.handoff.chat import HandoffChat
 from sixgate.plugins.handoff.diversion import Diversion
-from sixgate.plugins.handoff.handoffs import Handoffs
 from sixgate.plugins.handoff.impersonation import ImpersonationGuard
 from sixgate.plugins.handoff.records import TOPIC, Handoff, Line
 from sixgate.plugins.handoff.relay import Relay
@@ -24,6 +24,7 @@ from sixgate.plugins.handoff.settings import HandoffSettings
 from sixgate.plugins.handoff.team import Team
 lazy from sixgate.plugins.handoff import api, cli
 lazy from sixgate.plugins.handoff.console import HandoffPages
+lazy from sixgate.plugins.handoff.handoffs import Handoffs
 
 __all__ = ["TOPIC", "Handoff", "Handoffs", "Line"]
 
@@ -50,6 +51,8 @@ def sixgate_interceptors(host: Host) -> Iterable[Interceptor]:
 
 @hookimpl
 def sixgate_services(host: Host) -> Iterable[Service]:
+    records.declare(host)
+    transcripts.register(host)
     if not host.gateway:
         return []
     host.shared(Team).chat()  # a mistake in it stops the start

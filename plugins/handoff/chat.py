@@ -1,24 +1,30 @@
 """The chat commands and the model's tool."""
 
+from functools import cached_property
+
 import trio
 from msgspec import structs
 
 from sixgate.gateway import Command, CommandCall, Host, Refused, Tool, Turn, notice, tool
 from sixgate.plugins.handoff import wording
 from sixgate.plugins.handoff.diversion import Diversion
-from sixgate.plugins.handoff.handoffs import Handoffs
 from sixgate.plugins.handoff.settings import HandoffSettings
 from sixgate.plugins.handoff.team import Team
+lazy from sixgate.plugins.handoff.handoffs import Handoffs
 
 
 class HandoffChat:
     """Hand-offs as they are reached from a chat."""
 
     def __init__(self, host: Host) -> None:
-        self._handoffs = host.shared(Handoffs)
+        self._host = host
         self._diversion = host.shared(Diversion)
         self._team = host.shared(Team)
         self._hours = host.section("handoff", HandoffSettings).hours
+
+    @cached_property
+    def _handoffs(self) -> Handoffs:
+        return self._host.shared(Handoffs)
 
     def commands(self) -> list[Command]:
         """All pass the lane by, since they must not wait for the turn that they are to silence."""
@@ -43,7 +49,7 @@ class HandoffChat:
             return "The team has been called, and the user has been told."
 
         def offered(turn: Turn) -> bool:
-            return turn.rights.commands.permits("human", "/human") and self._handoffs.can_call(turn.origin)
+            return turn.rights.commands.permits("human", "/human") and self._team.can_call(turn.origin)
 
         return tool(ask_human, group="handoff", offered=offered)
 

@@ -1,14 +1,15 @@
 """Keeping from the model what users write to the team, and what the team writes back."""
 
 from collections.abc import Coroutine
+from functools import cached_property
 
 import trio
 
 from sixgate.gateway import Host, Incoming, Interceptor, Refused, Respond, SessionKey, Withhold, notice, notice_of
 from sixgate.plugins.handoff import records
-from sixgate.plugins.handoff.handoffs import Handoffs
 from sixgate.plugins.handoff.records import TOPIC
-from sixgate.plugins.handoff.relay import LABEL
+lazy from sixgate.plugins.handoff.courier import LABEL
+lazy from sixgate.plugins.handoff.handoffs import Handoffs
 
 
 class Diversion(Interceptor):
@@ -18,13 +19,16 @@ class Diversion(Interceptor):
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._handoffs = host.shared(Handoffs)
         self._held: set[SessionKey] = set()
         self._desks: set[tuple[str, str]] = set()
         self._changes = 0
         self._changes_read = -1
         self._changed = trio.Event()
         self._changed_elsewhere = False
+
+    @cached_property
+    def _handoffs(self) -> Handoffs:
+        return self._host.shared(Handoffs)
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
         """Hear of the changes that any daemon makes."""

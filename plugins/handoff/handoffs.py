@@ -17,7 +17,7 @@ from sixgate.gateway import (
 )
 from sixgate.gateway.storage import marks
 from sixgate.gateway.text import clip, valid_unicode
-from sixgate.plugins.handoff import records, transcripts
+from sixgate.plugins.handoff import records
 from sixgate.plugins.handoff.records import TOPIC, Cause, Handoff, Line, NoSuchHandoff
 from sixgate.plugins.handoff.settings import HandoffSettings
 from sixgate.plugins.handoff.team import Team
@@ -37,8 +37,6 @@ class Handoffs:
     """
 
     def __init__(self, host: Host) -> None:
-        host.store.declare("handoff", records.MIGRATIONS, records.TABLES)
-        transcripts.register(host)
         self._host = host
         self._store = host.store
         self._settings = host.section("handoff", HandoffSettings)
@@ -143,7 +141,7 @@ class Handoffs:
         session = await self._host.sessions.open(place, message.owner)
         if found := await self._store.run(records.select, "session = ? AND ending = ''", session):
             return found[0]
-        if not self.can_call(message):
+        if not self._team.can_call(message):
             raise Refused(notice("There is nobody here whom I can call."))
         await self._require_rate(message.sender)
         new = Handoff(
@@ -171,11 +169,6 @@ class Handoffs:
         if since != inf:
             found += await self._store.run(records.select, "ended_at >= ?", int(since))
         return any(handoff.place == place for handoff in found)
-
-    def can_call(self, message: Incoming) -> bool:
-        """Whether a person wrote this in a chat, and someone would hear of their call."""
-        in_chat = message.session.channel in self._host.post.buses and not (message.unprompted or message.awaited)
-        return in_chat and self._settings.calls_per_hour > 0 and self._team.can_be_told(message.sender)
 
     async def withdraw(self, message: Incoming) -> None:
         """Let a user who called for a human go back to the bot."""

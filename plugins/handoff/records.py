@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from sixgate.gateway import Attachment, Migrations, Refused, SessionKey, Sql, Table, notice
+from sixgate.gateway import Attachment, Host, Migrations, Refused, SessionKey, Sql, Table, notice
 
 TOPIC = "handoff"
 """Announced after each change, for whoever shows hand-offs live."""
@@ -174,3 +174,8 @@ def watched(sql: Sql) -> tuple[set[SessionKey], set[tuple[str, str]]]:
     """The conversations that are handed off, and the bots and chats in which the team has been told of any."""
     desks = sql.execute("SELECT DISTINCT bot, chat FROM handoff_desks").fetchall()
     return {handoff.place for handoff in select(sql, "ending = ''")}, {(bot, chat) for bot, chat in desks}
+
+
+def declare(host: Host) -> None:
+    """Give the store the tables."""
+    host.store.declare("handoff", MIGRATIONS, TABLES)

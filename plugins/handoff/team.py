@@ -5,9 +5,9 @@ from functools import cached_property
 from itertools import chain, filterfalse
 from typing import NamedTuple
 
-from sixgate.gateway import Allowed, Channel, ConfigError, Host, Refused, Rights, SessionKey, notice
-from sixgate.plugins.commands.people import OPERATOR
+from sixgate.gateway import Allowed, Channel, ConfigError, Host, Incoming, Refused, Rights, SessionKey, notice
 from sixgate.plugins.handoff.settings import HandoffSettings
+lazy from sixgate.plugins.commands.people import OPERATOR
 
 _NOTHING = Allowed(((),))
 
@@ -26,7 +26,8 @@ class Team:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._permissions = host.people.permissions
-        self._written = host.section("handoff", HandoffSettings).chat
+        self._settings = host.section("handoff", HandoffSettings)
+        self._written = self._settings.chat
 
     def chat(self) -> SessionKey | None:
         """The team's group, if the config names one. Raises `ConfigError` if their replies there would go unheard."""
@@ -44,6 +45,11 @@ class Team:
         if not self._permissions.serves(SessionKey(channel, id)):
             raise ConfigError(f"add `{platform}:{id}` to `permissions.chats`, so that it is heard", key="handoff.chat")
         return SessionKey(channel, id)
+
+    def can_call(self, message: Incoming) -> bool:
+        """Whether a person wrote this in a chat, and someone would hear of their call."""
+        in_chat = message.session.channel in self._host.post.buses and not (message.unprompted or message.awaited)
+        return in_chat and self._settings.calls_per_hour > 0 and self.can_be_told(message.sender)
 
     def includes(self, rights: Rights) -> bool:
         """By level, since a right that is granted for one chat must not open other people's conversations."""

@@ -14,9 +14,17 @@ _HUB_NAME = re.compile(rf"(?P<repo>{_SEGMENT}/{_SEGMENT})(?:/(?P<file>(?:{_SEGME
 
 
 class Source(msgspec.Struct, frozen=True):
-    path: Path
+    """A model's file, and where it comes from."""
+
+    location: Path
+    """For a model from the hub, within the cache."""
     repo: str | None = None  # where to fetch it from, while `path` is missing
     file: str | None = None
+
+    @property
+    def path(self) -> Path:
+        """Where the file is, or will be once it has been fetched."""
+        return cache_dir() / self.location if self.repo else self.location
 
 
 def cache_dir() -> Path:
@@ -31,9 +39,9 @@ def locate(name: str, config_dir: Path) -> Source:
         return Source(path)
     hub = _HUB_NAME.fullmatch(name)
     if hub and hub["file"]:
-        return Source(cache_dir() / name, hub["repo"], hub["file"])
+        return Source(Path(name), hub["repo"], hub["file"])
     if hub and not name.lower().endswith(".gguf"):
-        return Source(cache_dir() / f"{name}.Q8_0.gguf", hub["repo"])
+        return Source(Path(f"{name}.Q8_0.gguf"), hub["repo"])
     raise WrongModel(f"there is no file {path}; name a GGUF file, or owner/repo or owner/repo/file.gguf on the hub")
 
 

@@ -14,13 +14,14 @@ from sixgate.gateway import (
     Service,
     Tool,
     hookimpl,
+    notice,
 )
-from sixgate.plugins.memory import commands
 from sixgate.plugins.memory.chat_history import ChatHistory
 from sixgate.plugins.memory.knowledge.answering import Answering
 from sixgate.plugins.memory.knowledge.settings import KnowledgeSettings, configured
 from sixgate.plugins.memory.recall import Recall
 from sixgate.plugins.memory.store import StoredMemory
+lazy from sixgate.plugins.memory import commands
 lazy from sixgate.plugins.memory.knowledge import cli
 lazy from sixgate.plugins.memory.knowledge.cli import KnowledgeStatus
 lazy from sixgate.plugins.memory.knowledge.indexer import Indexers
@@ -64,7 +65,21 @@ def sixgate_services(host: Host) -> Iterable[Service]:
 
 @hookimpl
 def sixgate_commands(host: Host) -> Iterable[Command]:
-    return commands.commands(host)
+    return [
+        Command(
+            "memory",
+            notice("show what is kept about you"),
+            lambda call: commands.show(host, call),
+            immediate=True,
+            personal=True,
+        ),
+        Command(
+            "resume",
+            notice("start afresh from a saved memory, or the latest"),
+            lambda call: commands.resume(host, call),
+            changes_session=True,
+        ),
+    ]
 
 
 @hookimpl

@@ -2,13 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import AsyncGenerator
-from functools import partial
 
 import msgspec
 
 from sixgate.gateway import (
     AdminCommand,
-    Command,
     CommandCall,
     Host,
     Refused,
@@ -26,19 +24,8 @@ _SHOWN = 50
 _RESUME_TOKENS = 2000
 
 
-def commands(host: Host) -> list[Command]:
-    return [
-        Command("memory", notice("show what is kept about you"), partial(_show, host), immediate=True, personal=True),
-        Command(
-            "resume",
-            notice("start afresh from a saved memory, or the latest"),
-            partial(_resume, host),
-            changes_session=True,
-        ),
-    ]
-
-
-async def _show(host: Host, call: CommandCall) -> str:
+async def show(host: Host, call: CommandCall) -> str:
+    """Answer `/memory`."""
     message = call.message
     below = _number(call)
     if call.argument and below is None:
@@ -85,7 +72,8 @@ def _number(call: CommandCall) -> int | None:
     return thought_number(call.argument)
 
 
-async def _resume(host: Host, call: CommandCall) -> str:
+async def resume(host: Host, call: CommandCall) -> str:
+    """Answer `/resume`."""
     if call.argument and _number(call) is None:
         raise Refused(notice("Write it as `/resume` or `/resume NUMBER`."))
     memory = host.shared(StoredMemory)

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 
 from sixgate.gateway import AdminCommand, Command, ConsolePage, Endpoint, Host, Service, Settings, hookimpl
 from sixgate.plugins.reviews import chat
-from sixgate.plugins.reviews.reviews import Reviews
+from sixgate.plugins.reviews.keeper import Keeper
 from sixgate.plugins.reviews.settings import ReviewSettings
 lazy from sixgate.plugins.reviews import cli
 lazy from sixgate.plugins.reviews.api import ReviewsApi
 lazy from sixgate.plugins.reviews.page import ReviewsPage
 lazy from sixgate.plugins.reviews.report import WeeklyReport
+lazy from sixgate.plugins.reviews.reviews import Reviews
 
 __all__ = ["Reviews"]
 
@@ -21,7 +22,7 @@ def sixgate_sections() -> Mapping[str, type[Settings]]:
 
 @hookimpl
 def sixgate_services(host: Host) -> list[Service]:
-    host.shared(Reviews)
+    host.shared(Keeper)
     return [WeeklyReport(host)] if host.section("reviews", ReviewSettings).weekly_report else []
 
 

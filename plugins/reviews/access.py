@@ -5,8 +5,9 @@ from typing import NamedTuple
 from msgspec import structs
 
 from sixgate.gateway import Allowed, Host, Refused, Rights, SessionKey, notice
-from sixgate.plugins.commands.people import OPERATOR
-from sixgate.plugins.reviews.items import KINDS, REPORTED, Item, Kind
+from sixgate.plugins.reviews.kinds import KINDS, REPORTED, Kind
+lazy from sixgate.plugins.commands.people import OPERATOR
+lazy from sixgate.plugins.reviews.items import Item
 
 
 class Forbidden(Refused):

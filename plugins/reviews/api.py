@@ -12,7 +12,8 @@ from sixgate.gateway import ApiCall, ApiError, Endpoint, Host, Refused
 from sixgate.plugins.memory.knowledge.written import WrittenAnswer
 from sixgate.plugins.reviews.access import Forbidden
 from sixgate.plugins.reviews.cases import Checks, SavedCase
-from sixgate.plugins.reviews.items import Item, Kind
+from sixgate.plugins.reviews.items import Item
+from sixgate.plugins.reviews.kinds import Kind
 from sixgate.plugins.reviews.reviews import Listing, NotFound, Reviews
 
 

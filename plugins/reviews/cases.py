@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from sixgate.gateway import Sql
+from sixgate.gateway import Host, Sql
 from sixgate.plugins.evaluation.cases import Case
 from sixgate.plugins.reviews.items import Item
 
@@ -58,3 +58,13 @@ def page(sql: Sql, after: int) -> list[SavedCase]:
 def remove(sql: Sql, id: int) -> bool:
     """Delete a case. False if there is none."""
     return bool(sql.execute("DELETE FROM reviews_cases WHERE id = ?", (id,)).rowcount)
+
+
+async def load(host: Host) -> list[SavedCase]:
+    """All the saved cases, oldest first."""
+    saved: list[SavedCase] = []
+    while True:
+        batch = await host.store.run(page, saved[-1].id if saved else 0)
+        saved += batch
+        if len(batch) < PAGE:
+            return saved

@@ -5,9 +5,9 @@ from functools import partial
 
 from sixgate.gateway import Command, CommandCall, Host, Refused, notice
 from sixgate.plugins.reviews.access import is_moderator
-from sixgate.plugins.reviews.reviews import Reviews
 lazy from sixgate.plugins.reviews import wording
 lazy from sixgate.plugins.reviews.cases import Checks
+lazy from sixgate.plugins.reviews.reviews import Reviews
 
 _GROUPS = 5
 _WHOLE_CHARACTERS = 4100
@@ -17,12 +17,12 @@ _FORMS = "`/reviews`, `/reviews ID`, `/reviews dismiss ID [group]`, `/reviews an
 
 def command(host: Host) -> Command:
     """The command, whose replies go to the sender's private chat."""
-    run = partial(_run, host.shared(Reviews))
     summary = notice("list the answers that need a look")
-    return Command("reviews", summary, run, personal=True, needs=partial(is_moderator, host))
+    return Command("reviews", summary, partial(_run, host), personal=True, needs=partial(is_moderator, host))
 
 
-async def _run(reviews: Reviews, call: CommandCall) -> str:
+async def _run(host: Host, call: CommandCall) -> str:
+    reviews = host.shared(Reviews)
     person = call.message.sender
     if not call.argument:
         return wording.of_listing(await reviews.listing(person, limit=_GROUPS), items_each=1)

@@ -11,7 +11,7 @@ from sixgate.plugins.commands.people import OPERATOR
 from sixgate.plugins.evaluation.cases import cases_as_toml
 from sixgate.plugins.reviews import wording
 from sixgate.plugins.reviews.cases import Checks
-from sixgate.plugins.reviews.items import KINDS
+from sixgate.plugins.reviews.kinds import KINDS
 from sixgate.plugins.reviews.reviews import Reviews
 
 _LISTS = ("list", "answers", "cases")

@@ -8,8 +8,8 @@ from msgspec import structs
 from sixgate.gateway import AssistantMessage, Host, Sql, TurnRecord
 from sixgate.gateway.storage import memory_tables
 from sixgate.plugins.handoff import Handoff, Handoffs, records
-from sixgate.plugins.reviews import items
-from sixgate.plugins.reviews.items import Details, Flag
+lazy from sixgate.plugins.reviews import items
+lazy from sixgate.plugins.reviews.items import Details, Flag
 
 _PAGE = 200
 _MOST_PAGES = 25

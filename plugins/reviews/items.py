@@ -1,19 +1,17 @@
 """The stored items: turns that need a look, each with the flags that say why."""
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
-from sixgate.gateway import Source, Sql, Table
-from sixgate.gateway.storage import ConversationFlag, marks
+from sixgate.gateway import Source, Sql
+from sixgate.gateway.storage import marks
+from sixgate.plugins.reviews.kinds import Kind
+from sixgate.plugins.reviews.tables import remove_items
 
-Kind = Literal["bad", "grade", "unanswered", "failed", "handoff"]
 State = Literal["open", "dismissed", "answered"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
-REPORTED: tuple[Kind, ...] = ("bad", "handoff")
-"""The kinds that a person asked the team to look at, which are all that a moderator sees."""
 
 KEPT_SECONDS = 90 * 86400
 _PRUNED_AT_ONCE = 5
@@ -70,7 +68,7 @@ def add(sql: Sql, origin: str, sender: str, details: Details, flag: Flag, at: in
     )
     # Each new item clears out a few old ones, which bounds the table when history is kept for ever.
     old = f"id IN (SELECT id FROM reviews_items WHERE at < ? ORDER BY at LIMIT {_PRUNED_AT_ONCE})"
-    _remove(sql, old, at - KEPT_SECONDS)
+    remove_items(sql, old, at - KEPT_SECONDS)
 
 
 def by_id(sql: Sql, id: int) -> Item | None:
@@ -145,32 +143,6 @@ def keep_vectors(sql: Sql, made: dict[int, bytes], model: str) -> None:
         sql.execute("UPDATE reviews_items SET vector = ?, embedded_by = ? WHERE id = ?", (vector, model, id))
 
 
-def conversation_flags() -> dict[str, ConversationFlag]:
-    """The conversations in which a turn was rated bad, failed or found no answer."""
-
-    def having(kind: Kind, label: str) -> ConversationFlag:
-        # A turn's origin is its session's id, a dot and its own number. PostgreSQL may cast before it filters,
-        # so a hand-off's origin must give NULL and not an error.
-        session = "NULLIF(rtrim(rtrim(origin, '0123456789'), '.'), 'handoff ')"
-        sessions = f"""SELECT DISTINCT CAST({session} AS BIGINT) AS session
-            FROM reviews_flags JOIN reviews_items ON id = item WHERE kind = '{kind}'"""
-        return ConversationFlag(label, sessions, for_moderators=kind in REPORTED)
-
-    labels: dict[Kind, str] = {"bad": "Rated bad", "failed": "Failed", "unanswered": "Not in the documents"}
-    return {kind: having(kind, label) for kind, label in labels.items()}
-
-
-def rating_reasons(sql: Sql, session: int, turns: Sequence[int]) -> dict[tuple[int, str], str]:
-    """Why these turns of a session were rated bad, by turn and voter."""
-    origins = {f"{session}.{turn}": turn for turn in turns}
-    rows = sql.execute(
-        f"""SELECT origin, person, reason FROM reviews_flags JOIN reviews_items ON id = item
-        WHERE kind = 'bad' AND reason != '' AND origin IN ({marks(turns)})""",
-        list(origins),
-    )
-    return {(origins[origin], person): reason for origin, person, reason in rows.fetchall()}
-
-
 def _select(sql: Sql, condition: str, values: Sequence[object]) -> list[Item]:
     rows = sql.execute(f"SELECT id, at, sender, state, details FROM reviews_items WHERE {condition}", values)
     found = {
@@ -182,62 +154,3 @@ def _select(sql: Sql, condition: str, values: Sequence[object]) -> list[Item]:
         for id, *flag in sql.execute(query, list(found)):
             found[id].flags.append(Flag(*flag))
     return list(found.values())
-
-
-def _remove(sql: Sql, condition: str, /, *values: object) -> None:
-    for (id,) in sql.execute(f"DELETE FROM reviews_items WHERE {condition} RETURNING id", values).fetchall():
-        sql.execute("DELETE FROM reviews_flags WHERE item = ?", (id,))
-
-
-MIGRATIONS = [
-    [
-        """CREATE TABLE reviews_items (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            origin TEXT NOT NULL UNIQUE,
-            sender TEXT NOT NULL,
-            at INTEGER NOT NULL,
-            state TEXT NOT NULL DEFAULT 'open',
-            details BLOB NOT NULL,
-            embedded_by TEXT,
-            vector BLOB
-        )""",
-        "CREATE INDEX reviews_items_by_sender ON reviews_items (sender)",
-        "CREATE INDEX reviews_items_by_state ON reviews_items (state, id)",
-        "CREATE INDEX reviews_items_by_time ON reviews_items (at)",
-        """CREATE TABLE reviews_flags (
-            item INTEGER NOT NULL,
-            kind TEXT NOT NULL,
-            person TEXT NOT NULL,
-            at INTEGER NOT NULL,
-            reason TEXT NOT NULL,
-            PRIMARY KEY (item, kind, person)
-        )""",
-        "CREATE INDEX reviews_flags_by_person ON reviews_flags (person)",
-        "CREATE INDEX reviews_flags_by_kind ON reviews_flags (kind, at)",
-        """CREATE TABLE reviews_cases (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            item INTEGER NOT NULL UNIQUE,
-            asker TEXT NOT NULL,
-            at INTEGER NOT NULL,
-            question TEXT NOT NULL,
-            content BLOB NOT NULL
-        )""",
-        "CREATE INDEX reviews_cases_by_asker ON reviews_cases (asker)",
-        "CREATE TABLE reviews_reports (owner TEXT PRIMARY KEY, at INTEGER NOT NULL)",
-    ]
-]
-TABLES = [
-    Table(
-        "reviews_items", "sender = ?1", contents=("at", "details"), lives="history", quotes=("details",), remove=_remove
-    ),
-    Table("reviews_flags", "person = ?1", key=("item", "kind", "person"), contents=("at", "reason"), lives="history"),
-    Table(
-        "reviews_cases",
-        "asker = ?1",
-        contents=("at", "question"),
-        lives="history",
-        quotes=("question",),
-        counted="FALSE",
-    ),
-    Table("reviews_reports", "owner = ?1", key=("owner",), kept_because="erasing it would send a report twice"),
-]

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from sixgate.gateway import ActionResult, ApiError, ConsolePage, ConsoleRequest, ConsoleView, Host, Viewer
 from sixgate.plugins.reviews import access, wording
 from sixgate.plugins.reviews.cases import Checks
-from sixgate.plugins.reviews.items import Kind
+from sixgate.plugins.reviews.kinds import Kind
 from sixgate.plugins.reviews.reviews import MOST_LISTED, NotFound, Reviews
 
 _GROUPS = 20

@@ -7,24 +7,21 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from sixgate.gateway import Allowed, AuditEntry, Concern, ConcernedTurn, Host, Refused, Sql, TurnRecord, notice
-from sixgate.gateway.text import clip, valid_unicode
-from sixgate.plugins.evaluation.cases import Case
-from sixgate.plugins.evaluation.records import CaseToRun
-from sixgate.plugins.evaluation.service import Evaluation
+from sixgate.gateway import Allowed, AuditEntry, Host, Refused, Sql, notice
+from sixgate.gateway.text import valid_unicode
 from sixgate.plugins.memory.knowledge.settings import configured
 from sixgate.plugins.memory.knowledge.written import WrittenAnswer, WrittenAnswers
 from sixgate.plugins.reviews import access, items
-from sixgate.plugins.reviews.handoffs import HandoffItems
-from sixgate.plugins.reviews.items import Details, Flag, Item, Kind
-from sixgate.plugins.reviews.settings import ReviewSettings
+from sixgate.plugins.reviews.items import Details, Item
+from sixgate.plugins.reviews.keeper import TEXT_CHARACTERS, Keeper
+from sixgate.plugins.reviews.kinds import Kind
+lazy from sixgate.plugins.evaluation.cases import Case
 lazy from sixgate.plugins.reviews import cases
 lazy from sixgate.plugins.reviews.cases import Checks, SavedCase
 lazy from sixgate.plugins.reviews.grouping import Grouper
+lazy from sixgate.plugins.reviews.handoffs import HandoffItems
 
 MOST_LISTED = 5000
-_TEXT_CHARACTERS = 4000
-_REASON_CHARACTERS = 1000
 _SHOWN_OF_GROUP = 5
 _PAGE = 200
 _ABOVE_ANY_ID = 2**63 - 1
@@ -65,17 +62,9 @@ class Reviews:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._store = host.store
-        self._settings = host.section("reviews", ReviewSettings)
         self._written = host.shared(WrittenAnswers)
         self._groupers: dict[tuple[Kind, ...], Grouper] = defaultdict(lambda: Grouper(host))
-        # Its tables are declared first, and so erased first, or an erasure could be followed by a new item.
-        self._handoffs = HandoffItems(host, self._details)
-        host.store.declare("reviews", items.MIGRATIONS, items.TABLES)
-        host.sessions.transcripts.flags.update(items.conversation_flags())
-        host.sessions.transcripts.reason_reader = items.rating_reasons
-        host.turns.scoring.keepers.append(self._keep)
-        if "evaluation" in host.config.registry.named("sixgate_sections"):
-            host.shared(Evaluation).sources.append(self._cases_to_run)
+        self._handoffs = HandoffItems(host, host.shared(Keeper).details)
 
     async def listing(
         self, person: str, *, kind: Kind | None = None, since: float = 0, offset: int = 0, limit: int = 20
@@ -127,7 +116,7 @@ class Reviews:
         await access.require_owner(self._host, person)
         item = await self._visible(person, id)
         text = valid_unicode(text).strip()
-        if not 0 < len(text) <= _TEXT_CHARACTERS:
+        if not 0 < len(text) <= TEXT_CHARACTERS:
             raise Refused(notice("An answer has 1 to 4,000 characters."))
         details = item.details
         agents = (details.agent, *details.delegates)
@@ -182,18 +171,7 @@ class Reviews:
         """The saved cases with their numbers, oldest first."""
         await access.require_owner(self._host, person)
         await self._host.people.audit.add(self._entry(person, "viewed", "saved cases"))
-        return await self._all_cases()
-
-    async def _cases_to_run(self) -> list[CaseToRun]:
-        return [CaseToRun(str(each.id), each.case, each.case.sender) for each in await self._all_cases()]
-
-    async def _all_cases(self) -> list[SavedCase]:
-        saved: list[SavedCase] = []
-        while True:
-            page = await self._store.run(cases.page, saved[-1].id if saved else 0)
-            saved += page
-            if len(page) < cases.PAGE:
-                return saved
+        return await cases.load(self._host)
 
     async def saved_cases(self, person: str) -> list[Case]:
         """The saved cases, ready to run."""
@@ -247,38 +225,6 @@ class Reviews:
 
     def _entry(self, person: str, action: Literal["viewed", "changed"], subject: str, detail: str = "") -> AuditEntry:
         return AuditEntry(int(self._host.now()), person, "", action, subject, detail)
-
-    def _keep(self, sql: Sql, turn: ConcernedTurn, concern: Concern) -> None:
-        record = turn.record
-        if concern.kind != "graded":
-            flag = Flag(concern.kind, self._stored(concern.reason, _REASON_CHARACTERS), concern.by)
-        elif record.score and record.score.value < self._settings.low_grade:
-            flag = Flag("grade", f"{record.score.value:.2f}, {concern.reason}")
-        else:
-            return
-        items.add(sql, turn.id, record.sender, self._details(record, turn.answer), flag, turn.at)
-
-    def _details(self, record: TurnRecord, answer: str) -> Details:
-        last = record.outcomes[-1] if record.outcomes else None
-        agent = record.agent or (last.agent if last else "default")
-        models = self._host.models
-        priced = all(
-            each.cost or (each.model in models and models.require(each.model).price) for each in record.outcomes
-        )
-        return Details(
-            question=self._stored(record.question, _TEXT_CHARACTERS),
-            answer=self._stored(answer, _TEXT_CHARACTERS),
-            sources=record.sources,
-            model=last.model if last else "",
-            cost=sum(outcome.cost for outcome in record.outcomes) if priced else None,
-            group=record.group,
-            agent=agent,
-            delegates=tuple(sorted({outcome.agent for outcome in record.outcomes} - {agent})),
-            documents=record.documents,
-        )
-
-    def _stored(self, text: str, limit: int) -> str:
-        return clip(self._host.turns.engine.redact(valid_unicode(text)), limit)
 
 
 def _require(sql: Sql, id: int) -> None:

@@ -1,30 +1,10 @@
 """Choosing a model, asking why one was chosen, and saying how it did."""
 
-from functools import partial
-
-from sixgate.gateway import AUTO, Command, CommandCall, Host, Refused, join_notices, notice
+from sixgate.gateway import AUTO, CommandCall, Host, Refused, join_notices, notice
 
 
-def commands(host: Host) -> list[Command]:
-    choose = partial(_model, host)
-    return [
-        Command("retry", notice("answer the last message again"), _retry, changes_session=True),
-        Command(
-            "model",
-            notice("list the models, or choose one"),
-            choose,
-            changes_session=True,
-            needs=lambda r: r.choose_model,
-        ),
-        Command("why", notice("explain how the last reply came about"), _why),
-        Command("good", notice("the last reply was good"), partial(_rate, good=True)),
-        Command(
-            "bad", notice("the last reply was bad; the team will see it and its question"), partial(_rate, good=False)
-        ),
-    ]
-
-
-async def _model(host: Host, call: CommandCall) -> str:
+async def model(host: Host, call: CommandCall) -> str:
+    """Answer `/model`."""
     choices, wanted = call.conversation.choices, call.argument.strip("`").lower()
     usable = [model for model in host.models.all() if call.rights.may_use(model)]
     if wanted == AUTO:
@@ -46,7 +26,8 @@ async def _model(host: Host, call: CommandCall) -> str:
     return listing + "\n\n" + notice("Choose with `/model NAME`, and go back with `/model auto`.")
 
 
-async def _rate(call: CommandCall, *, good: bool) -> str:
+async def rate(call: CommandCall, *, good: bool) -> str:
+    """Answer `/good` and `/bad`."""
     if not await call.rate(good=good, reason=call.argument):
         return notice("There is no reply here to rate, or you have rated it already.")
     if good:
@@ -54,14 +35,16 @@ async def _rate(call: CommandCall, *, good: bool) -> str:
     return notice("Noted, thank you. The team will see this question and answer, with your reason if you gave one.")
 
 
-async def _retry(call: CommandCall) -> str:
+async def retry(call: CommandCall) -> str:
+    """Answer `/retry`."""
     if not await call.retry():
         raise Refused(notice("There is nothing to answer again."))
     await call.rate(good=False, implied=True)
     return ""
 
 
-async def _why(call: CommandCall) -> str:
+async def why(call: CommandCall) -> str:
+    """Answer `/why`."""
     record = await call.last_turn()
     if record is None or not record.outcomes:
         raise Refused(notice("No model has answered you here lately."))

@@ -22,10 +22,10 @@ from sixgate.gateway import (
 )
 from sixgate.gateway.storage import Bell
 from sixgate.gateway.text import defanged, moment
-from sixgate.plugins.handoff import Handoffs
 from sixgate.plugins.schedules import jobs, timing
 from sixgate.plugins.schedules.jobs import MOST_FAILURES, Job
 from sixgate.plugins.schedules.scheduler import TOPIC, Scheduler, may_schedule
+lazy from sixgate.plugins.handoff import Handoffs
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +42,7 @@ class Runner(ContextSource):
         self._host = host
         self._store = host.store
         self._scheduler = host.shared(Scheduler)
-        has_handoffs = "handoff" in host.config.registry.named("sixgate_sections")
-        self._handoffs = host.shared(Handoffs) if has_handoffs else None
+        self._has_handoffs = "handoff" in host.config.registry.named("sixgate_sections")
 
     async def ended(self, message: Incoming, ending: TurnEnding, journal: Journal) -> None:
         """Record a run's end with its turn's. One that was cut short is never dropped in silence."""
@@ -157,7 +156,7 @@ class Runner(ContextSource):
             await self._store.run(jobs.leave_unfinished, job.id)
 
     async def _is_with_team(self, session: SessionKey, since: float = inf) -> bool:
-        return self._handoffs is not None and await self._handoffs.is_with_team(session, since=since)
+        return self._has_handoffs and await self._host.shared(Handoffs).is_with_team(session, since=since)
 
     async def _tell_unfinished(self, job: Job, run: str) -> None:
         session = self._scheduler.session_of(job)

@@ -4,21 +4,17 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sixgate.gateway import Forgetter, Host, Service, Tool, hookimpl
+from sixgate.plugins.workspace import tables
 from sixgate.plugins.workspace.files import FileTools
-from sixgate.plugins.workspace.folder import Workspaces
-from sixgate.plugins.workspace.marks import shared_marks
 from sixgate.plugins.workspace.settings import ShellSettings, WorkspaceSettings
 from sixgate.plugins.workspace.sharing import SharedFolder
 from sixgate.plugins.workspace.shell import Shell
+from sixgate.plugins.workspace.workspaces import Workspaces
 
 
 @hookimpl
 def sixgate_sections() -> Mapping[str, Any]:
     return {"workspace": WorkspaceSettings, "shell": ShellSettings}
-
-
-def _shell(host: Host) -> Shell:
-    return Shell(host, host.shared(Workspaces), host.shared(shared_marks))
 
 
 @hookimpl
@@ -34,5 +30,5 @@ def sixgate_forgetters(host: Host) -> Iterable[Forgetter]:
 
 @hookimpl
 def sixgate_tools(host: Host) -> Iterable[Tool]:
-    marks = host.shared(shared_marks)
-    return [*FileTools(host, host.shared(Workspaces), marks).tools(), *host.shared(_shell).tools()]
+    tables.declare(host)
+    return [*FileTools(host, host.shared(Workspaces)).tools(), *host.shared(Shell).tools()]

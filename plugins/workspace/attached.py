@@ -9,10 +9,11 @@ import trio
 
 from sixgate.gateway import Attachment, Host, Turn
 from sixgate.gateway.text import valid_unicode
-from sixgate.plugins.workspace.folder import Folder, Workspaces
-from sixgate.plugins.workspace.marks import shared_marks
+from sixgate.plugins.workspace.folder import Folder
+from sixgate.plugins.workspace.marks import Marks
 from sixgate.plugins.workspace.room import room_for
 from sixgate.plugins.workspace.sharing import SharedFolder
+from sixgate.plugins.workspace.workspaces import Workspaces
 
 
 async def keep_attachment(host: Host, turn: Turn, attachment: Attachment, data: bytes, shown: str) -> str:
@@ -26,7 +27,7 @@ async def keep_attachment(host: Host, turn: Turn, attachment: Attachment, data: 
     await host.shared(SharedFolder).require()
     owner = turn.origin.owner
     folder = host.shared(Workspaces).of(owner)
-    marks = host.shared(shared_marks)
+    marks = host.shared(Marks)
     async with marks.lock(owner):
         path = await trio.to_thread.run_sync(_path_for, folder, attachment.name, data)
         if not await trio.to_thread.run_sync(folder.has, path):

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import PurePosixPath
 lazy import mimetypes
 
@@ -11,32 +11,26 @@ from msgspec import structs
 
 from sixgate.gateway import File, Host, JsonObject, SixgateError, Tool, ToolError, ToolOutput, Turn, least_trusted, tool
 from sixgate.gateway.concurrency import in_thread
-from sixgate.gateway.text import valid_unicode
-from sixgate.plugins.documents import read_document
-from sixgate.plugins.workspace.folder import Folder, Workspaces, normal_path
-from sixgate.plugins.workspace.linked import Entries, LinkedFolders, Location
-from sixgate.plugins.workspace.marks import Marks
-from sixgate.plugins.workspace.room import room_for
 from sixgate.plugins.workspace.sharing import SharedFolder
-lazy from sixgate.plugins.documents.paging import MAX_CHARACTERS, read_part
-
-_OPENING_CHARACTERS = 1000  # a first part may be little longer, if the window is small
-_LINE_CHARACTERS = 200
-_MOST_LINES = 200
-_SEARCHED_AT_ONCE = 100_000  # characters
-
-
-Shown = tuple[str, list[Location]]
-"""A tool's result, and the files whose names or contents are in it."""
+from sixgate.plugins.workspace.workspaces import Workspaces
+lazy from sixgate.plugins.documents.paging import read_part
+lazy from sixgate.plugins.workspace.folder import Folder, normal_path
+lazy from sixgate.plugins.workspace.linked import Entries, LinkedFolders, Location
+lazy from sixgate.plugins.workspace.marks import Marks
+lazy from sixgate.plugins.workspace.room import room_for
+lazy from sixgate.plugins.workspace.searching import MOST_LINES, Shown, lines_with, listing, text_of
 
 
 class FileTools:
     """Reading and changing the files of whoever owns the turn's workspace."""
 
-    def __init__(self, host: Host, workspaces: Workspaces, marks: Marks) -> None:
+    def __init__(self, host: Host, workspaces: Workspaces) -> None:
         self._host = host
         self._workspaces = workspaces
-        self._marks = marks
+
+    @cached_property
+    def _marks(self) -> Marks:
+        return self._host.shared(Marks)
 
     def tools(self) -> list[Tool]:
         reading: list[Callable[..., object]] = [self.read_file, self.list_files, self.search_files]
@@ -64,7 +58,7 @@ class FileTools:
                 (location, name if name.endswith("/") else f"{name} ({size:,} bytes)")
                 for name, (location, size) in entries.items()
             ]
-            return _listing(lines, "No files.")
+            return listing(lines, "No files.")
 
         return await self._show(turn, path, listed)
 
@@ -76,11 +70,11 @@ class FileTools:
             found: list[tuple[Location, str]] = []
             for name, (location, _) in entries.items():
                 with suppress(SixgateError):
-                    lines = await _lines_with(wanted, await _text_of(location.folder, location.path, turn))
+                    lines = await lines_with(wanted, await text_of(location.folder, location.path, turn))
                     found += [(location, f"{name}:{line}") for line in lines]
-                if len(found) > _MOST_LINES:
+                if len(found) > MOST_LINES:
                     break
-            return _listing(found, "No match.")
+            return listing(found, "No match.")
 
         return await self._show(turn, path, search)
 
@@ -168,45 +162,3 @@ class FileTools:
                 self._marks.changing(turn, owner, normal_path(real_path), keeps_text=keeps_text),
             ):
                 await trio.to_thread.run_sync(folder.write, real_path, data)
-
-
-async def _text_of(folder: Folder, path: str, turn: Turn) -> str:
-    person = turn.origin.sender
-    data = await in_thread(person, partial(folder.read, path))
-    return (await read_document(data, name=path, limit=MAX_CHARACTERS, person=person)).text
-
-
-async def _lines_with(wanted: str, text: str) -> list[str]:
-    """The numbered lines that hold a casefolded text, up to one more than is shown."""
-    found: list[str] = []
-    start = 0
-    first_number = 1
-    while start < len(text) and len(found) <= _MOST_LINES:
-        end = text.find("\n", start + _SEARCHED_AT_ONCE) + 1 or len(text)
-        block = text[start:end]
-        if wanted in block.casefold():
-            position = start
-            for number, line in enumerate(block.removesuffix("\n").split("\n"), first_number):
-                column = line.casefold().find(wanted)
-                if column >= 0:
-                    found.append(f"{number}: {_excerpt(line, column, position)}")
-                position += len(line) + 1
-        first_number += block.count("\n")
-        start = end
-        await trio.lowlevel.checkpoint()
-    return found[: _MOST_LINES + 1]
-
-
-def _excerpt(line: str, column: int, position: int) -> str:
-    """The part of a line around a match and, past a file's opening, where `read_file` finds it."""
-    skipped = max(0, min(column - _LINE_CHARACTERS // 2, len(line) - _LINE_CHARACTERS))
-    where = f" [start={position + skipped}]" if position + column >= _OPENING_CHARACTERS else ""
-    return line[skipped : skipped + _LINE_CHARACTERS] + where
-
-
-def _listing(lines: list[tuple[Location, str]], otherwise: str) -> Shown:
-    """Each line comes after the file that it is about."""
-    shown = lines[:_MOST_LINES]
-    more = "\n[and more]" if len(lines) > _MOST_LINES else ""
-    text = valid_unicode("\n".join(line for _, line in shown)) + more
-    return text or otherwise, [location for location, _ in shown]

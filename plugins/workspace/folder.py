@@ -12,9 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from sixgate.gateway import Files, Host, ToolError
-from sixgate.gateway.storage import folder_name
-from sixgate.plugins.workspace import authors
+from sixgate.gateway import ToolError
 from sixgate.plugins.workspace.settings import WorkspaceSettings
 
 MAX_FILE_BYTES = 20 * 2**20
@@ -130,15 +128,3 @@ def _names(path: str) -> list[str]:
     if len(names) > _DEEPEST:
         raise ToolError(f"A path has at most {_DEEPEST} parts.")
     return names
-
-
-class Workspaces:
-    def __init__(self, host: Host) -> None:
-        self.settings = host.section("workspace", WorkspaceSettings)
-        self.root = (self.settings.folder or host.config.data_dir / "workspaces").absolute()
-        self.files = Files("workspaces", self.root, authors=authors.TABLE.name)
-        host.store.declare_files(self.files)
-
-    def of(self, owner: str) -> Folder:
-        """A person's or a group's folder."""
-        return Folder(self.root / folder_name(owner), self.settings)

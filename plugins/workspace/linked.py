@@ -7,7 +7,8 @@ own folder. Where two accounts have the same path, the other's is reached as `AC
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sixgate.plugins.workspace.folder import Folder, Workspaces, normal_path
+from sixgate.plugins.workspace.folder import Folder, normal_path
+from sixgate.plugins.workspace.workspaces import Workspaces
 
 
 class Location(NamedTuple):

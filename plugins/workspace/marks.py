@@ -13,34 +13,12 @@ from weakref import WeakValueDictionary
 import msgspec
 import trio
 
-from sixgate.gateway import Host, Provenance, Sql, Table, ToolError, Turn, least_trusted
+from sixgate.gateway import Host, Provenance, Sql, ToolError, Turn, least_trusted
 from sixgate.gateway.storage import path_digest
 from sixgate.plugins.workspace import authors
-from sixgate.plugins.workspace.folder import Workspaces
+from sixgate.plugins.workspace.tables import MARK_TABLES
+from sixgate.plugins.workspace.workspaces import Workspaces
 
-_MIGRATIONS = [
-    [
-        # `path` is a digest, because a path can be too long for an index and need not be valid Unicode.
-        "CREATE TABLE workspace_marks (owner TEXT NOT NULL, path TEXT NOT NULL, PRIMARY KEY (owner, path))",
-        # The shell commands that are running or were at a crash, each with the workspace as it found it.
-        """CREATE TABLE workspace_commands (
-            owner TEXT NOT NULL,
-            id TEXT NOT NULL,
-            tainted INTEGER NOT NULL,
-            ends_by INTEGER NOT NULL,
-            snapshot BLOB NOT NULL,
-            PRIMARY KEY (owner, id)
-        )""",
-    ],
-    authors.MIGRATION,
-    # Attached files are outside text too, but no model chose their words, so their addresses are free to fetch.
-    ["CREATE TABLE workspace_attachments (owner TEXT NOT NULL, path TEXT NOT NULL, PRIMARY KEY (owner, path))"],
-]
-_TABLES = [
-    Table("workspace_attachments", "owner = ?1", key=("owner", "path")),
-    Table("workspace_marks", "owner = ?1", key=("owner", "path")),
-    Table("workspace_commands", "owner = ?1", key=("owner", "id")),
-]
 _SPARE_SECONDS = 60
 
 Snapshot = dict[str, str]
@@ -58,11 +36,10 @@ class WatchedCommand:
 class Marks:
     """The marks in all workspaces. Hold the owner's `lock` across a read or change and the calls that go with it."""
 
-    def __init__(self, host: Host, workspaces: Workspaces) -> None:
+    def __init__(self, host: Host) -> None:
         self._host = host
-        self._workspaces = workspaces
+        self._workspaces = host.shared(Workspaces)
         self._locks: WeakValueDictionary[str, trio.StrictFIFOLock] = WeakValueDictionary()
-        host.store.declare("workspace", _MIGRATIONS, [*_TABLES, authors.TABLE])
 
     def lock(self, owner: str) -> trio.StrictFIFOLock:
         """Without it, parallel calls could pass the quota together, undo each other's edits or miss a mark."""
@@ -174,11 +151,6 @@ class Marks:
         return {path_digest(path): version for path, version in versions.items()}
 
 
-def shared_marks(host: Host) -> Marks:
-    """The factory to give `host.shared`."""
-    return Marks(host, host.shared(Workspaces))
-
-
 def at_best(turn: Turn, provenance: Provenance) -> Provenance:
     """Any member may have written a group's files, so there they are never trusted."""
     return provenance if turn.origin.private else least_trusted(provenance, "outside")
@@ -193,7 +165,7 @@ def _changed(before: Snapshot, after: Snapshot) -> set[str]:
 
 
 def _has_any(sql: Sql, owner: str) -> bool:
-    query = " UNION ".join(f"SELECT 1 FROM {table.name} WHERE owner = ?1" for table in _TABLES)
+    query = " UNION ".join(f"SELECT 1 FROM {table.name} WHERE owner = ?1" for table in MARK_TABLES)
     return bool(sql.execute(query, (owner,)).fetchall())
 
 

@@ -4,9 +4,10 @@ import trio
 
 from sixgate.gateway import Host
 from sixgate.gateway.text import valid_unicode
-from sixgate.plugins.workspace.folder import Workspaces, normal_path
+from sixgate.plugins.workspace.folder import normal_path
 from sixgate.plugins.workspace.linked import Entries, LinkedFolders
-from sixgate.plugins.workspace.marks import shared_marks
+from sixgate.plugins.workspace.marks import Marks
+from sixgate.plugins.workspace.workspaces import Workspaces
 
 
 async def sizes(host: Host, person: str) -> list[tuple[str, int]]:
@@ -27,7 +28,7 @@ async def delete(host: Host, person: str, path: str) -> list[int] | None:
         return None
     target = named[0]
     doomed = [each for each in entries if each.startswith(target)] if target.endswith("/") else [target]
-    marks = host.shared(shared_marks)
+    marks = host.shared(Marks)
     for each in sorted(doomed, reverse=True):  # a folder's contents before the folder
         owner, folder, real_path = entries[each][0]
         async with marks.lock(owner):

@@ -12,7 +12,7 @@ import trio
 from msgspec import structs
 
 from sixgate.gateway import NOBODY, Host, SixgateError, Sql, Table, ToolError, notice
-from sixgate.plugins.workspace.folder import Workspaces
+from sixgate.plugins.workspace.workspaces import Workspaces
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from sixgate.gateway import Attachment, DeliveryError, Files, Table
 from sixgate.gateway.store import files, holdings
-from sixgate.plugins.workspace.folder import Workspaces
+from sixgate.plugins.workspace.workspaces import Workspaces
 
 SMALL = "permissions.levels.user.storage_megabytes = 0.01"
 ONE_MEGABYTE = """permissions.levels.user.storage_megabytes = 1

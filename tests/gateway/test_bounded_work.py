@@ -8,7 +8,7 @@ from sixgate.gateway.concurrency import in_thread
 from sixgate.gateway.pipeline.addresses import Address
 from sixgate.plugins.injection import injection_risk
 from sixgate.plugins.memory.terms import terms_of
-from sixgate.plugins.workspace.files import _lines_with
+from sixgate.plugins.workspace.searching import lines_with
 
 
 @pytest.mark.parametrize("gap", [" ", " " * 9000, " " + "\u200b" * 9000], ids=["space", "spaces", "invisible"])
@@ -27,7 +27,7 @@ def test_an_address_is_found_among_many_of_its_host():
 
 
 async def test_lines_keep_their_numbers_in_a_long_file():
-    assert await _lines_with("needle", "hay\n" * 60_000 + "A Needle\n") == ["60001: A Needle [start=240000]"]
+    assert await lines_with("needle", "hay\n" * 60_000 + "A Needle\n") == ["60001: A Needle [start=240000]"]
 
 
 async def test_one_persons_stuck_threads_leave_some_for_others():

@@ -6,7 +6,7 @@ import pytest
 import trio
 
 from sixgate.gateway import Attachment
-from sixgate.plugins.workspace.folder import Workspaces
+from sixgate.plugins.workspace.workspaces import Workspaces
 from tests.documents import SCAN, pdf, saved
 
 ORDERS = ("id,item\n" + "".join(f"{number},item {number}\n" for number in range(7000))).encode()

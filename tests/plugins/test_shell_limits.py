@@ -3,8 +3,8 @@ import threading
 import pytest
 
 from sixgate.gateway.testing import calls
-from sixgate.plugins.workspace.folder import Workspaces
 from sixgate.plugins.workspace.staging import Copy
+from sixgate.plugins.workspace.workspaces import Workspaces
 from tests.programs import require
 
 HOLD = "(head -c 20000000 /dev/zero; sleep 30) | tail -c 20000000 &"

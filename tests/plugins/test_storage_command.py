@@ -1,7 +1,7 @@
 """`/storage`."""
 
 from sixgate.gateway import Attachment
-from sixgate.plugins.workspace.folder import Workspaces
+from sixgate.plugins.workspace.workspaces import Workspaces
 
 ONE_MEGABYTE = """permissions.levels.user.storage_megabytes = 1
 models."test/model".vision = true"""

@@ -6,7 +6,7 @@ import trio
 
 from sixgate.gateway import ConfigError
 from sixgate.gateway.testing import calls
-from sixgate.plugins.workspace.folder import Workspaces
+from sixgate.plugins.workspace.workspaces import Workspaces
 from tests.programs import require
 
 

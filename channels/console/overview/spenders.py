@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import trio
 
-from sixgate.channels.console.overview.figures import start_of_last
 from sixgate.gateway import Host, Spend
+lazy from sixgate.channels.console.overview.figures import start_of_last
 
 _SHOWN = 10
 _PATIENCE_SECONDS = 0.1

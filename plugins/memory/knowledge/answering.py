@@ -18,18 +18,20 @@ from sixgate.gateway import (
     tool,
 )
 from sixgate.gateway.text import clip, estimate_tokens
-from sixgate.plugins.memory.knowledge.citations import NO_SOURCE, Citations, citation, source_of
 from sixgate.plugins.memory.knowledge.exposure import Exposure
 from sixgate.plugins.memory.knowledge.settings import configured
 from sixgate.plugins.memory.knowledge.written import WrittenAnswers
 from sixgate.plugins.memory.store import StoredMemory
 lazy from sixgate.plugins.documents.paging import part_tokens
+lazy from sixgate.plugins.memory.knowledge.citations import Citations, citation, source_of
 
 _RESULTS = 6
 _PART = 6000  # characters
 _OUTLINE = 1000
 _QUESTION_MARK = re.compile("[?\uff1f\u061f]")
 _SMALL_TALK_BYTES = 16  # "How are you?" is no gap in the documents
+NO_SOURCE = "[no source]"
+"""What a model ends its reply with when the documents do not answer the question. Nobody is shown it."""
 _INSTRUCTIONS = (
     "Passages from documents may come with a message, for that turn only. Cite each that you use by copying its "
     "brackets. If they miss the point, call search_documents with other words; if one is cut short, call "

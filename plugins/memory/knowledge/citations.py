@@ -6,10 +6,8 @@ from itertools import chain
 
 from sixgate.gateway import AssistantMessage, Source, ToolResult, Turn, UserMessage
 from sixgate.plugins.documents import SUFFIXES
+from sixgate.plugins.memory.knowledge.answering import NO_SOURCE
 from sixgate.plugins.memory.knowledge.settings import KnowledgeSettings
-
-NO_SOURCE = "[no source]"
-"""What a model ends its reply with when the documents do not answer the question. Nobody is shown it."""
 
 _CODE = r"```(?s:.*?)(?:```|\Z)|`[^`\n]*`?"
 _CITATION = r" ?\[(?P<label>[^\[\]\n]{1,600})\](?:\((?P<url>[^\s()]{0,2000})\))?"

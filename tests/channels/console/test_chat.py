@@ -3,7 +3,8 @@
 import pytest
 import trio
 
-from sixgate.channels.console.chat import MAX_FILE_BYTES, Chat
+from sixgate.channels.console.channel import MAX_FILE_BYTES
+from sixgate.channels.console.chat import Chat
 from sixgate.channels.console.chat_log import FILE_DAYS
 from sixgate.channels.console.logins import OWNER, Holder
 from sixgate.gateway import File, Refused, SessionKey

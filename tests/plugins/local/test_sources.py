@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,9 +9,10 @@ from sixgate.plugins.local.sources import Source, cache_dir, locate
 
 
 def test_hub_names_lead_into_the_cache(tmp_path):
-    assert locate("acme/tiny", tmp_path) == Source(cache_dir() / "acme/tiny.Q8_0.gguf", "acme/tiny")
+    assert locate("acme/tiny", tmp_path) == Source(Path("acme/tiny.Q8_0.gguf"), "acme/tiny")
+    assert locate("acme/tiny", tmp_path).path == cache_dir() / "acme/tiny.Q8_0.gguf"
     name = "acme/tiny/q4/a.GGUF"
-    assert locate(name, tmp_path) == Source(cache_dir() / name, "acme/tiny", "q4/a.GGUF")
+    assert locate(name, tmp_path) == Source(Path(name), "acme/tiny", "q4/a.GGUF")
 
 
 def test_a_path_is_relative_to_the_config_and_wins_over_a_hub_name(tmp_path, monkeypatch):

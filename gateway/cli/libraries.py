@@ -9,6 +9,7 @@ Only the `sixgate` command does this. A program that embeds Sixgate keeps its li
 
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -73,6 +74,17 @@ def defer_unused_parts() -> None:
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder())
     # Python lists a zip file of the standard library that seldom exists, and looking for plugins in it loads `zipfile`.
     sys.path[:] = [entry for entry in sys.path if not entry.endswith(".zip") or Path(entry).exists()]
+    if "typing_extensions" not in sys.modules:
+        _import_msgspec_alone()
+
+
+def _import_msgspec_alone() -> None:
+    """msgspec loads `typing_extensions` if it can, for three names that on this Python are those of `typing`."""
+    sys.modules["typing_extensions"] = None  # type: ignore[assignment]  # which makes importing it fail
+    try:
+        import_module("msgspec")
+    finally:
+        del sys.modules["typing_extensions"]
 
 
 class _Finder:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from sixgate.gateway import Assembler, Command, ContextSource, ContextStrategy, Host, hookimpl, notice
 from sixgate.plugins.context.assembler import BudgetAssembler
 from sixgate.plugins.context.clock import Clock
+from sixgate.plugins.context.novelty import NoveltyAware
 from sixgate.plugins.context.summary import Summarising
 from sixgate.plugins.context.window import SlidingWindow
 lazy from sixgate.plugins.context import commands
-lazy from sixgate.plugins.context.novelty import NoveltyAware
 
 
 @hookimpl

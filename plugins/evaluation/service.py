@@ -9,8 +9,8 @@ import trio
 
 from sixgate.gateway import Amount, Count, Host, Refused, Settings, SixgateError
 from sixgate.gateway.concurrency import first_error
-from sixgate.gateway.operating import Rows, SpendingCap, bill, reserve_call, snapshot
 from sixgate.plugins.evaluation import tables
+lazy from sixgate.gateway.operating import Rows, SpendingCap, bill, reserve_call, snapshot
 lazy from sixgate.plugins.evaluation import records
 lazy from sixgate.plugins.evaluation.records import CaseToRun, Run
 lazy from sixgate.plugins.evaluation.results import Result, Side

@@ -10,7 +10,7 @@ from sixgate.gateway import Host, Settings, Sql, Turn
 from sixgate.gateway.storage import Bell, marks
 from sixgate.plugins.embeddings import Embedder, Vectors
 from sixgate.plugins.memory import documents, index, upkeep
-from sixgate.plugins.memory.queries import Query, QueryVectors
+lazy from sixgate.plugins.memory.queries import Query, QueryVectors
 lazy from sixgate.plugins.memory.ranking import Closeness
 lazy from sixgate.plugins.memory.vectors import ShelfVectors, packed
 

@@ -16,8 +16,8 @@ from sixgate.gateway.text import moment
 from sixgate.plugins.memory import documents, index, upkeep
 from sixgate.plugins.memory.documents import shelf_of
 from sixgate.plugins.memory.meaning import Meaning
-from sixgate.plugins.memory.queries import QueryVectors, queries_of
 lazy from sixgate.plugins.memory import conversations, thoughts
+lazy from sixgate.plugins.memory.queries import QueryVectors, queries_of
 lazy from sixgate.plugins.memory.ranking import MOST_WORDS, Match, Ranking, hashed_words
 lazy from sixgate.plugins.memory.relevance import bears
 

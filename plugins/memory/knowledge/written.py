@@ -14,8 +14,8 @@ from sixgate.gateway.storage import Bell, marks
 from sixgate.plugins.embeddings import Embedder, Vectors
 from sixgate.plugins.memory.languages import ENGLISH
 from sixgate.plugins.memory.meaning import Meaning
-from sixgate.plugins.memory.queries import queries_of
 from sixgate.plugins.memory.terms import term_of, terms_of
+lazy from sixgate.plugins.memory.queries import queries_of
 
 MOST_ANSWERS = 2000
 _TOPIC = "written answers"

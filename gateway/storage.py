@@ -3,8 +3,8 @@
 from sixgate.gateway.sessions.allowance import NoRoom
 from sixgate.gateway.store.database import Bell, marks
 from sixgate.gateway.store.ownership import folder_name, path_digest
-from sixgate.gateway.store.transcripts import Stretch
 lazy from sixgate.gateway.store import group_files, memory_tables
+lazy from sixgate.gateway.store.transcripts import Stretch
 lazy from sixgate.gateway.values.thoughts import thought_number
 lazy from sixgate.gateway.values.transcripts import (
     ConversationFilter,

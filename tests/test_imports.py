@@ -4,27 +4,43 @@ import asyncio
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from textwrap import dedent
 
 from tests.command import SIXGATE
 from tests.stage import staged
 
 LIBRARIES = """
-    aiohttp.tracing aiohttp.web aiohttp.web_app difflib email.policy frozenlist._frozenlist html http.server idna jinja2
-    mcp numpy prometheus_client psycopg rich statistics stringprep trio._dtls urllib.request yaml zipfile
+    aiohttp._websocket.reader aiohttp.multipart aiohttp.tracing aiohttp.web aiohttp.web_app aiohttp.web_request bz2
+    difflib email.policy frozenlist._frozenlist hmac html http.server idna jinja2 lzma mcp mmap numpy platformdirs
+    prometheus_client psycopg rich shutil statistics stringprep sysconfig tempfile trio._dtls trio._file_io
+    trio._subprocess typing_extensions unicodedata urllib.request yaml zipfile zoneinfo
 """
-CORE = "app.agent app.runtime cli.remote store.postgres"
+CORE = """
+    app.agent app.runtime app.snapshot app.spending_cap cli.remote pipeline.links sessions.quoted store.approvals
+    store.finding store.postgres store.quotes store.repeats store.transcripts store.usage_reports
+"""
 CHANNELS = """
-    console.conversations console.inbox console.site discord.channel discord.settings email.channel email.settings
-    http.channel matrix.channel matrix.settings slack.channel slack.settings terminal.client
+    console.chat console.chat_log console.conversations console.inbox console.overview.figures console.site
+    discord.channel discord.settings email.channel email.settings http.channel matrix.channel matrix.settings
+    slack.channel slack.settings terminal.client terminal.clients terminal.feed
 """
 PLUGINS = """
-    agents.cli backup.commands commands.audience documents.formats evaluation.cli evaluation.page evaluation.runner
-    export.archive handoff.api handoff.cli handoff.console inspection.status mcp.server memory.knowledge.cli
-    memory.knowledge.indexer memory.knowledge.page people.page providers.anthropic providers.completion
-    providers.responses reviews.api reviews.page routing.cli schedules.page schedules.phrases setup.doctor setup.init
-    workflows.steps
+    agents.cli backup.commands commands.audience commands.links commands.people commands.usage context.commands
+    documents.formats embeddings.endpoint evaluation.cli evaluation.page evaluation.records evaluation.runner
+    export.archive handoff.api handoff.cli handoff.console handoff.courier handoff.handoffs inspection.status
+    local.server mcp.server memory.commands memory.knowledge.citations memory.knowledge.cli memory.knowledge.indexer
+    memory.knowledge.page memory.queries memory.ranking memory.standing people.page providers.anthropic
+    providers.completion providers.responses providers.schemas.gemini providers.text_tools reviews.api reviews.grouping
+    reviews.items reviews.page reviews.reviews routing.bandit routing.cli routing.commands routing.tiered schedules.page
+    schedules.phrases schedules.scheduler schedules.zones setup.doctor setup.init workflows.steps workspace.folder
+    workspace.marks workspace.runner workspace.staging
 """
+OURS = [
+    *(f"sixgate.gateway.{name}" for name in CORE.split()),
+    *(f"sixgate.channels.{name}" for name in CHANNELS.split()),
+    *(f"sixgate.plugins.{name}" for name in PLUGINS.split()),
+]
 
 
 def test_a_telegram_bot_with_a_listener_loads_no_feature_that_it_has_not_used():
@@ -36,14 +52,12 @@ def test_a_telegram_bot_with_a_listener_loads_no_feature_that_it_has_not_used():
             return stage.log()
 
     loaded = set(re.findall(r"^import '([\w.]+)'", asyncio.run(log_of_one_turn()), re.MULTILINE))
-    unwanted = {
-        *LIBRARIES.split(),
-        *(f"sixgate.gateway.{name}" for name in CORE.split()),
-        *(f"sixgate.channels.{name}" for name in CHANNELS.split()),
-        *(f"sixgate.plugins.{name}" for name in PLUGINS.split()),
-    }
     assert {"sixgate.channels.telegram.channel", "sixgate.channels.console.channel"} <= loaded
-    assert loaded & unwanted == set()
+    assert loaded & {*LIBRARIES.split(), *OURS} == set()
+
+
+def test_the_modules_that_must_not_load_exist():
+    assert [name for name in OURS if not find_spec(name)] == []
 
 
 def run_python(program):
@@ -68,6 +82,53 @@ def test_a_plugin_can_use_the_parts_of_libraries_that_the_command_defers():
         *("xn--bcher-kva.example", "xn--bcher-kva", "Subject:", "=?utf-8?q?Gr=C3=BC=C3=9Fe?="),
         "text/html",
     ]
+
+
+def test_uploads_websockets_and_child_processes_work_though_their_code_is_deferred():
+    program = """
+        from sixgate.gateway.cli.libraries import defer_unused_parts
+        defer_unused_parts()
+        import asyncio, aiohttp, trio
+        from aiohttp.web_server import Server
+
+        async def answer(request):
+            from aiohttp import web
+            if request.method == "POST":
+                return web.Response(body=(await request.post())["photo"].file.read())
+            socket = web.WebSocketResponse()
+            await socket.prepare(request)
+            await socket.send_str(await socket.receive_str())
+            return socket
+
+        async def ask():
+            listener = await asyncio.get_running_loop().create_server(Server(answer), "127.0.0.1", 0)
+            url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
+            form = aiohttp.FormData()
+            form.add_field("photo", b"uploaded", filename="a.png")
+            async with aiohttp.ClientSession() as session:
+                print(await (await session.post(url, data=form)).text())
+                async with session.ws_connect(url) as socket:
+                    await socket.send_str("echoed")
+                    print(await socket.receive_str())
+
+        asyncio.run(ask())
+        print(trio.run(lambda: trio.run_process(["echo", "ran"], capture_stdout=True)).stdout.decode())
+    """
+    assert run_python(program) == ["uploaded", "echoed", "ran"]
+
+
+def test_msgspec_understands_typing_extensions_though_it_was_loaded_without_it():
+    program = """
+        from sixgate.gateway.cli.libraries import defer_unused_parts
+        defer_unused_parts()
+        import msgspec
+        from typing_extensions import NotRequired, TypedDict
+        class Pet(TypedDict):
+            name: str
+            age: NotRequired[int]
+        print(*msgspec.json.schema(Pet)["$defs"]["Pet"]["required"])
+    """
+    assert run_python(program) == ["name"]
 
 
 def test_a_program_that_embeds_sixgate_keeps_its_libraries_as_they_are():

@@ -64,7 +64,9 @@ def answerable(plugin: str, doing: str) -> Iterator[None]:
 
 @functools.cache
 def _installed() -> list[importlib.metadata.EntryPoint]:
-    return sorted(importlib.metadata.entry_points(group="sixgate"), key=lambda entry: entry.name)
+    entries = sorted(importlib.metadata.entry_points(group="sixgate"), key=lambda entry: entry.name)
+    importlib.invalidate_caches()  # or the list of every installed distribution would stay in memory
+    return entries
 
 
 def _imported(file: Path) -> ModuleType:

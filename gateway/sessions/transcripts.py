@@ -3,11 +3,10 @@
 import time
 from collections.abc import Sequence
 
-from sixgate.gateway.store import transcripts
 from sixgate.gateway.store.database import Database
-from sixgate.gateway.store.transcripts import EntryReader, ReasonReader, Stretch
 from sixgate.gateway.values.text import folded
-lazy from sixgate.gateway.store import finding
+lazy from sixgate.gateway.store import finding, transcripts
+lazy from sixgate.gateway.store.transcripts import EntryReader, ReasonReader, Stretch
 lazy from sixgate.gateway.values.transcripts import (
     ConversationFilter,
     ConversationFlag,

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from sixgate.gateway.store import conversations, erasures, inbox, outbox, posted, records, transcripts
+from sixgate.gateway.store import conversations, erasures, inbox, outbox, posted, records
 from sixgate.gateway.store.database import Rows, Sql, run_plugin_writes
 from sixgate.gateway.store.nodes import UNHELD, lock_session
 from sixgate.gateway.values.errors import SixgateError
 from sixgate.gateway.values.history import Conversation, Exchange
 from sixgate.gateway.values.messages import Incoming, SessionKey
 from sixgate.gateway.values.outcomes import TurnRecord
+lazy from sixgate.gateway.store import transcripts
 
 SUSPECT_AFTER = 3
 """Crashes that a message may be present at before it is tried alone."""

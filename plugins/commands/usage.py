@@ -6,17 +6,7 @@ from math import inf
 
 import msgspec
 
-from sixgate.gateway import (
-    AdminCommand,
-    Balance,
-    CommandCall,
-    Host,
-    SixgateError,
-    Spend,
-    join_notices,
-    notice,
-    plural,
-)
+from sixgate.gateway import AdminCommand, Balance, CommandCall, Host, SixgateError, Spend, join_notices, notice, plural
 from sixgate.gateway.text import cost_in_words, table
 lazy from sixgate.plugins.commands import spend_report
 

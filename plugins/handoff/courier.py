@@ -6,16 +6,7 @@ from math import inf
 import trio
 from msgspec import structs
 
-from sixgate.gateway import (
-    DeliveryError,
-    File,
-    Host,
-    NotConnected,
-    SessionKey,
-    SixgateError,
-    join_notices,
-    notice,
-)
+from sixgate.gateway import DeliveryError, File, Host, NotConnected, SessionKey, SixgateError, join_notices, notice
 from sixgate.gateway.storage import Bell
 from sixgate.plugins.handoff import records, transcripts, wording
 from sixgate.plugins.handoff.records import TOPIC, Handoff, Line

@@ -6,15 +6,7 @@ from math import inf
 import trio
 from msgspec import json, structs
 
-from sixgate.gateway import (
-    AuditEntry,
-    ConfigError,
-    Host,
-    Incoming,
-    Refused,
-    SessionKey,
-    notice,
-)
+from sixgate.gateway import AuditEntry, ConfigError, Host, Incoming, Refused, SessionKey, notice
 from sixgate.gateway.storage import marks
 from sixgate.gateway.text import clip, valid_unicode
 from sixgate.plugins.handoff import records

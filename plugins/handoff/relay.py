@@ -4,9 +4,7 @@ from math import inf
 
 import trio
 
-from sixgate.gateway import (
-    Host,
-)
+from sixgate.gateway import Host
 from sixgate.gateway.storage import Bell
 from sixgate.plugins.handoff import records
 from sixgate.plugins.handoff.records import TOPIC

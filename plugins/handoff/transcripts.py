@@ -3,8 +3,9 @@
 import msgspec
 
 from sixgate.gateway import Host, Sql
-from sixgate.gateway.storage import ConversationFlag, Position, Stretch, TranscriptEntry
+from sixgate.gateway.storage import ConversationFlag, Position, TranscriptEntry
 from sixgate.plugins.handoff.records import Line
+lazy from sixgate.gateway.storage import Stretch
 
 TEAM_REPLY = "a reply that a human on the team wrote"
 

@@ -29,18 +29,14 @@ from sixgate.gateway import (
 )
 from sixgate.gateway.concurrency import in_thread
 from sixgate.plugins.schedules import timing
+from sixgate.plugins.schedules.configured import planned
+from sixgate.plugins.schedules.jobs import may_schedule
 from sixgate.plugins.schedules.runner import Runner
-from sixgate.plugins.schedules.scheduler import (
-    LONGEST_TEXT,
-    LONGEST_TIME,
-    JobSettings,
-    Scheduler,
-    ScheduleSettings,
-    may_schedule,
-)
+from sixgate.plugins.schedules.settings import JobSettings, ScheduleSettings
 lazy from sixgate.plugins.schedules import phrases
 lazy from sixgate.plugins.schedules.listing import listing
 lazy from sixgate.plugins.schedules.page import SchedulesPage
+lazy from sixgate.plugins.schedules.scheduler import LONGEST_TEXT, LONGEST_TIME, Scheduler
 lazy from sixgate.plugins.schedules.zones import zone_named
 
 
@@ -51,14 +47,13 @@ def sixgate_sections() -> Mapping[str, Any]:
 
 @hookimpl
 def sixgate_tools(host: Host) -> Iterable[Tool]:
-    scheduler = host.shared(Scheduler)
-
     async def schedule(when: str, text: str, turn: Turn, timezone: str = "", ask: bool = False) -> str:
         """Send `text` here later; with `ask`, do it as a task then. `when`: 20m, 2030-01-31T08:15 or a cron line."""
-        return await scheduler.add_here(turn.origin, when, text, timezone, ask, turn.provenance)
+        return await host.shared(Scheduler).add_here(turn.origin, when, text, timezone, ask, turn.provenance)
 
     async def schedules(turn: Turn, cancel: int = 0) -> str | ToolOutput:
         """List the user's schedules, or cancel one."""
+        scheduler = host.shared(Scheduler)
         if cancel:
             return await scheduler.manage("cancel", cancel, turn.origin)
         found = await scheduler.listed(turn.origin)
@@ -137,7 +132,7 @@ async def _admin(host: Host, args: Namespace) -> AsyncGenerator[str]:
     if args.action != "add":
         yield await scheduler.manage(args.action, args.id, None)
     elif args.when and args.to and (args.text or "").strip():
-        sender, plan = scheduler.planned(msgspec.convert(vars(args), JobSettings))
+        sender, plan = planned(host, msgspec.convert(vars(args), JobSettings))
         yield await scheduler.add(sender, plan, plan.zone)
     else:
         raise SixgateError("`add` needs --when, --to and --text")

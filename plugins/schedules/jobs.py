@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct, structs
 
-from sixgate.gateway import Provenance, Refused, SessionKey, Sql, Table, notice
+from sixgate.gateway import Provenance, Refused, Rights, SessionKey, Sql, Table, notice
 from sixgate.gateway.text import moment
 
 MIGRATIONS = [
@@ -28,6 +28,7 @@ MIGRATIONS = [
 ]
 # A job with a name is from the config, and so is the operator's.
 TABLE = Table("schedules_jobs", "name IS NULL AND sender = ?1", contents=("due", "plan", "result"))
+TOPIC = "schedules"
 MOST_FAILURES = 3
 UNFINISHED = "did not finish"
 
@@ -139,3 +140,8 @@ def delete(sql: Sql, condition: str, value: object) -> None:
 def soonest(sql: Sql, after: float) -> int | None:
     due: int | None = sql.execute("SELECT min(due) FROM schedules_jobs WHERE due > ?", (int(after),)).fetchone()[0]
     return due
+
+
+def may_schedule(rights: Rights) -> bool:
+    """Whether these rights let someone set jobs, and have theirs run."""
+    return rights.tools.permits("schedule", "schedule::schedule")

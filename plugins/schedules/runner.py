@@ -23,9 +23,10 @@ from sixgate.gateway import (
 from sixgate.gateway.storage import Bell
 from sixgate.gateway.text import defanged, moment
 from sixgate.plugins.schedules import jobs, timing
-from sixgate.plugins.schedules.jobs import MOST_FAILURES, Job
-from sixgate.plugins.schedules.scheduler import TOPIC, Scheduler, may_schedule
+from sixgate.plugins.schedules.configured import configured_jobs
+from sixgate.plugins.schedules.jobs import MOST_FAILURES, TOPIC, Job, may_schedule
 lazy from sixgate.plugins.handoff import Handoffs
+lazy from sixgate.plugins.schedules.scheduler import Scheduler
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,8 @@ class Runner(ContextSource):
     def __init__(self, host: Host) -> None:
         self._host = host
         self._store = host.store
-        self._scheduler = host.shared(Scheduler)
+        host.store.declare("schedules", jobs.MIGRATIONS, [jobs.TABLE])
+        self._configured = configured_jobs(host)
         self._has_handoffs = "handoff" in host.config.registry.named("sixgate_sections")
 
     async def ended(self, message: Incoming, ending: TurnEnding, journal: Journal) -> None:
@@ -67,7 +69,7 @@ class Runner(ContextSource):
         return f"[A scheduled job. If there is nothing worth telling, reply with only {SILENCE}]"
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
-        await self._store.run(jobs.match_config, self._scheduler.configured)
+        await self._store.run(jobs.match_config, self._configured)
         with Bell(self._store, TOPIC) as bell:
             task_status.started()
             while True:
@@ -89,7 +91,7 @@ class Runner(ContextSource):
             log.warning("schedule %d is paused, since it cannot be read", job.id)
             await self._store.run(jobs.advance, job, None, "paused")
             return
-        session = self._scheduler.session_of(job)
+        session = self._host.shared(Scheduler).session_of(job)
         host.post.identity(session.channel)
         run, is_late = f"job-{job.id}-{due}", host.now() - due > _LATE_SECONDS
         time = timing.shown(due, plan.zone)
@@ -159,7 +161,7 @@ class Runner(ContextSource):
         return self._has_handoffs and await self._host.shared(Handoffs).is_with_team(session, since=since)
 
     async def _tell_unfinished(self, job: Job, run: str) -> None:
-        session = self._scheduler.session_of(job)
+        session = self._host.shared(Scheduler).session_of(job)
         if await self._host.people.permissions.resolve(job.sender, session, job.plan.private) is None:
             return  # a ban stops a run too
         if timing.is_cron(job.plan.when):
@@ -169,7 +171,7 @@ class Runner(ContextSource):
         await self._tell(job, text, f"{run} unfinished")
 
     async def _tell(self, job: Job, text: str, once: str) -> None:
-        session = self._scheduler.session_of(job)
+        session = self._host.shared(Scheduler).session_of(job)
         await self._host.post.say(
             session, text, once=once, source="a notice", person=job.sender, private=job.plan.private
         )

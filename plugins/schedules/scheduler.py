@@ -3,54 +3,19 @@
 from datetime import datetime
 from functools import partial
 from math import inf
-from typing import Annotated
 
-from msgspec import Meta, structs
+from msgspec import structs
 
-from sixgate.gateway import (
-    ConfigError,
-    Count,
-    Host,
-    Incoming,
-    Provenance,
-    Refused,
-    Rights,
-    SessionKey,
-    Settings,
-    notice,
-)
+from sixgate.gateway import Host, Incoming, Provenance, Refused, SessionKey, notice
 from sixgate.gateway.concurrency import in_thread
-from sixgate.gateway.text import suggestion
 from sixgate.plugins.schedules import jobs, timing
-from sixgate.plugins.schedules.jobs import Job, Plan
+from sixgate.plugins.schedules.jobs import TOPIC, Job, Plan, may_schedule
+from sixgate.plugins.schedules.settings import ScheduleSettings
 lazy from sixgate.plugins.schedules.listing import listing
 lazy from sixgate.plugins.schedules.zones import zone_named
 
-TOPIC = "schedules"
 LONGEST_TEXT = 2000
 LONGEST_TIME = 200
-
-
-def may_schedule(rights: Rights) -> bool:
-    return rights.tools.permits("schedule", "schedule::schedule")
-
-
-class JobSettings(Settings, frozen=True):
-    when: str
-    to: str
-    """`channel:chat`."""
-    text: Annotated[str, Meta(pattern=r"\S", description="some text")]
-    ask: bool = False
-    agent: str = ""
-    sender: str = ""
-    """Whose rights and budget it has. Without one, `to` is a person's private chat."""
-    timezone: str = ""
-
-
-class ScheduleSettings(Settings, frozen=True):
-    timezone: str = "UTC"
-    per_person: Count = 20
-    jobs: dict[str, JobSettings] = {}
 
 
 class Scheduler:
@@ -59,40 +24,6 @@ class Scheduler:
     def __init__(self, host: Host) -> None:
         self.settings = host.section("schedules", ScheduleSettings)
         self._host, self._store = host, host.store
-        host.store.declare("schedules", jobs.MIGRATIONS, [jobs.TABLE])
-        self.configured = {}
-        key = "schedules.timezone"
-        try:
-            host.people.zones.default = str(timing.zone_of(self.settings.timezone))
-            for name, job in self.settings.jobs.items():
-                key = f"schedules.jobs.{name}"
-                sender, plan = self.planned(job)
-                due = timing.first_run(plan.when, plan.zone, host.now())
-                timing.check_not_too_far(due, host.now())
-                self.configured[name] = sender, due if due > host.now() else None, plan
-        except Refused as error:
-            raise ConfigError(str(error), key=key) from None
-
-    def planned(self, job: JobSettings) -> tuple[str, Plan]:
-        host, (channel, _, chat) = self._host, job.to.partition(":")
-        if channel not in host.channels or not chat:
-            raise Refused(f"Write `to` as CHANNEL:CHAT; {suggestion(channel, host.channels)}")
-        if job.agent and job.agent not in (known := {*host.agents, *host.turns.delegates}):
-            raise Refused(f"There is no agent `{job.agent}`; {suggestion(job.agent, known)}")
-        person = next(iter(host.channels[channel].owners), f"{host.channels[channel].platform}:{chat}")
-        sender = host.people.permissions.roster.id_of(job.sender) if job.sender else person
-        plan = Plan(
-            session=SessionKey(channel, chat),
-            private=sender == person,
-            text=job.text,
-            asks=job.ask or bool(job.agent),
-            agent=job.agent,
-            when=job.when.strip(),
-            zone=job.timezone or self.settings.timezone,
-            provenance="trusted",
-            by_operator=True,
-        )
-        return sender, plan
 
     async def add_here(
         self, message: Incoming, when: str, text: str, zone: str, asks: bool, provenance: Provenance

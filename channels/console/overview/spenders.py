@@ -4,18 +4,21 @@ from dataclasses import dataclass
 
 import trio
 
-from sixgate.gateway import Host, Spend
+from sixgate.gateway import Host
 lazy from sixgate.channels.console.overview.figures import start_of_last
+lazy from sixgate.gateway import Spend
 
 _SHOWN = 10
 _PATIENCE_SECONDS = 0.1
 _FRESH_SECONDS = 3
 _REST_FACTOR = 50  # so that an open page takes a fiftieth of the store's time at most
 
+type Spenders = list[tuple[str, Spend]]
+
 
 @dataclass
 class _Ranking:
-    people: list[tuple[str, Spend]] | None = None
+    people: Spenders | None = None
     fresh_until: float = -float("inf")
     seconds: float = 0
     """How long the last count took. A page waits only for one that is likely to end in time."""
@@ -31,7 +34,7 @@ class TopSpenders:
         self._rankings: dict[int, _Ranking] = {}
         self._ask, self._asked = trio.open_memory_channel[int](float("inf"))
 
-    async def of_last(self, days: int) -> list[tuple[str, Spend]] | None:
+    async def of_last(self, days: int) -> Spenders | None:
         """The latest ranking for so many days in UTC, or None while the first is being counted."""
         ranking = self._rankings.setdefault(days, _Ranking())
         if ranking.counted is None and trio.current_time() >= ranking.fresh_until:

@@ -1,10 +1,12 @@
 """A daemon keeps what it imports for good, so it imports a feature only when that is configured or used."""
 
+import ast
 import asyncio
 import re
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 from textwrap import dedent
 
 from tests.command import SIXGATE
@@ -140,3 +142,17 @@ def test_a_program_that_embeds_sixgate_keeps_its_libraries_as_they_are():
         print("trio._dtls" in sys.modules, "aiohttp.tracing" in sys.modules)
     """
     assert run_python(program) == ["True", "True"]
+
+
+def test_no_package_lazily_imports_a_name_that_one_of_its_modules_has():
+    """Loading the module would put it in that name's place."""
+    clashes = [
+        f"{package}: {alias.name}"
+        for folder in ("gateway", "channels", "plugins")
+        for package in (Path(__file__).parent.parent / folder).rglob("__init__.py")
+        for node in ast.parse(package.read_text(encoding="utf-8")).body
+        if isinstance(node, ast.ImportFrom) and node.is_lazy and not node.module.endswith(f".{package.parent.name}")
+        for alias in node.names
+        if (alias.asname or alias.name) in {each.stem for each in package.parent.iterdir()}
+    ]
+    assert clashes == []

@@ -33,8 +33,7 @@ from sixgate.plugins.schedules.configured import planned
 from sixgate.plugins.schedules.jobs import may_schedule
 from sixgate.plugins.schedules.runner import Runner
 from sixgate.plugins.schedules.settings import JobSettings, ScheduleSettings
-lazy from sixgate.plugins.schedules import phrases
-lazy from sixgate.plugins.schedules.listing import listing
+lazy from sixgate.plugins.schedules import listing, phrases
 lazy from sixgate.plugins.schedules.page import SchedulesPage
 lazy from sixgate.plugins.schedules.scheduler import LONGEST_TEXT, LONGEST_TIME, Scheduler
 lazy from sixgate.plugins.schedules.zones import zone_named
@@ -58,7 +57,7 @@ def sixgate_tools(host: Host) -> Iterable[Tool]:
             return await scheduler.manage("cancel", cancel, turn.origin)
         found = await scheduler.listed(turn.origin)
         provenance = least_trusted(*(job.plan.provenance for job in found))
-        return ToolOutput(listing(found, turn.origin, scheduler.zone_for(turn.origin)), provenance=provenance)
+        return ToolOutput(listing.listing(found, turn.origin, scheduler.zone_for(turn.origin)), provenance=provenance)
 
     async def set_timezone(zone: str, turn: Turn) -> str:
         """Save the user's own time zone, such as Europe/Madrid."""

@@ -31,7 +31,14 @@ from sixgate.gateway.values.messages import Attachment, Incoming
 from sixgate.gateway.values.notices import join_notices, notice, notice_of
 from sixgate.gateway.values.text import clip, valid_unicode
 lazy from sixgate.gateway.store import quotes
-lazy from sixgate.gateway.values.quotes import quote_of, quoted_file, quoted_thread, thread_authors
+lazy from sixgate.gateway.values.quotes import (
+    QUOTE_CHARACTERS,
+    THREAD_CHARACTERS,
+    quote_of,
+    quoted_file,
+    quoted_thread,
+    thread_authors,
+)
 
 log = logging.getLogger(__name__)
 
@@ -77,6 +84,8 @@ def overhear(conversation: Conversation, messages: Sequence[Incoming]) -> None:
     """Each is an exchange of its own, so that forgetting one person leaves the others' words."""
     for message in messages:
         text, notes = clip(message.text, _OVERHEARD_CHARACTERS), f"[{_author(message)}, not to you]"
+        if text != message.text:  # its author did not address the bot, so it is for whoever asks to be told
+            notes += "\n[Only its start and end were kept. Say so if you are asked about it.]"
         overheard = UserMessage(text, notes, provenance=message.provenance)
         conversation.exchanges.append(Exchange.of([overheard], message.sender, message.sent_at))
     unanswered = [exchange for exchange in conversation.exchanges if len(exchange.messages) == 1]
@@ -125,6 +134,8 @@ class MessageReader:
         await store.persist(quotes.note, lease.session, thread_authors(thread))
         self._turn.notes.append(f"[Earlier in this thread]\n{thread}")
         self._turn.outside.add("other members' messages")
+        if len(before) > THREAD_CHARACTERS:
+            self.remarks.append(notice("This thread is long, so I read only the start and the end of it."))
 
     async def read(self, *, thread_files: bool = True) -> None:
         message, notes = self._turn.origin, self._turn.notes
@@ -148,6 +159,8 @@ class MessageReader:
         turn, message = self._turn, self._turn.origin
         texts = [quote_of(message), message.text]
         provenances = [message.provenance, self._take_in(message.quote, self._quote_provenance(), "a quote")]
+        if len(message.quote) > QUOTE_CHARACTERS and not self._is_in_view(message.quote):
+            self.remarks.append(notice("The message that you quoted is long, so I read only the start and the end."))
         self._take_in(message.text, message.provenance, "a forward")
         for attachment in message.attachments[:MAX_ATTACHMENTS]:
             if reading := await self._attempt(attachment):
@@ -234,6 +247,12 @@ class MessageReader:
         if provenance != "tainted":
             self._turn.outside.supply(text)
         return provenance
+
+    def _is_in_view(self, quote: str) -> bool:
+        """Whether the model has the quoted message in its history, so that cutting the quote loses nothing."""
+        words = _words(quote)
+        said = (each.text for exchange in self._turn.conversation.exchanges for each in exchange.messages)
+        return any(len(text) > QUOTE_CHARACTERS // 2 and words <= _words(text) for text in said)
 
     def _quote_provenance(self) -> Provenance:
         message = self._turn.origin

@@ -8,8 +8,8 @@ from sixgate.gateway.values.text import clip
 ERASED = "[Erased]"
 """What stands in the place of a quote whose author has been erased."""
 
-_QUOTE_CHARACTERS = 4000
-_THREAD_CHARACTERS = 8000
+QUOTE_CHARACTERS = 4000
+THREAD_CHARACTERS = 8000
 _CUT = r"\n\[… [\d,]+ characters left out …\]\n"  # as `clip` leaves it
 _LABELLED = re.compile(rf"^> \[Quoting (.*)\](?:\n> .*|{_CUT}.*)*", re.MULTILINE)
 _THREAD_LINE = re.compile(r"^> (\w+:\S+)(?: \(\S*\))?: .*", re.MULTILINE)
@@ -17,7 +17,7 @@ _THREAD_HEADING = "[Earlier in this thread]"
 _LEADING = re.compile(rf"> .*(?:\n> .*|{_CUT}.*)*")
 
 
-def quote_of(message: Incoming, limit: int = _QUOTE_CHARACTERS) -> str:
+def quote_of(message: Incoming, limit: int = QUOTE_CHARACTERS) -> str:
     """What a message replies to, as a Markdown quote that names its authors if they are known."""
     label = f"[Quoting {', '.join(message.quote_authors)}]\n" if message.quote_authors else ""
     return message.quote and _quoted(label + clip(message.quote, limit))
@@ -30,7 +30,7 @@ def quoted_file(author: str, text: str) -> str:
 
 def quoted_thread(lines: str) -> str:
     """What `Channel.said_before` gave, as a Markdown quote. A cut leaves no words without their author."""
-    return _quoted(re.sub(rf"({_CUT}).*\n?", r"\1", clip(lines, _THREAD_CHARACTERS)).rstrip("\n"))
+    return _quoted(re.sub(rf"({_CUT}).*\n?", r"\1", clip(lines, THREAD_CHARACTERS)).rstrip("\n"))
 
 
 def thread_authors(quoted: str) -> set[str]:

@@ -77,6 +77,9 @@ class Courier:
         once = f"handoff line {line.id}"
         files, problems = await self._files(line)
         await self._tell_user(handoff, line, files, once)
+        if problems and line.kind == "user":
+            missed = notice("A file of yours did not reach the team, as it was too large or could not be fetched.")
+            await self._post.tell(self._place(handoff), missed, once=f"{once} files", to=line.author)
         earlier = []
         if line.kind == "opened":
             condition = "handoff = ? AND kind IN ('earlier', 'bot') ORDER BY id"
@@ -96,12 +99,25 @@ class Courier:
                     label=f"{LABEL}{handoff.id}",
                     verbatim=line.kind in ("user", "team"),
                 )
+            for each in filter(wording.is_shortened, (line, *shown)):
+                await self._send_whole(handoff, each, desk)
+
+    async def _send_whole(self, handoff: Handoff, line: Line, desk: SessionKey) -> None:
+        """It is a message of its own, since the user's files may be all that one message can take."""
+        await self._post.send(
+            desk,
+            notice("The whole message is in this file."),
+            once=f"handoff line {line.id} whole",
+            person=line.author,
+            files=[File("message.txt", "text/plain", self._host.config.redact(line.text).encode())],
+            label=f"{LABEL}{handoff.id}",
+        )
 
     async def _tell_user(self, handoff: Handoff, line: Line, files: list[File], once: str) -> None:
         text = line.text if line.kind == "team" else wording.for_user(handoff, line, self._hours)
         if not text and line.kind != "team":
             return
-        place = structs.replace(handoff.place, channel=self._channel(handoff.place))
+        place = self._place(handoff)
         if line.kind != "team":
             await self._post.tell(place, text, once=f"{once} user", to=handoff.person)
             return
@@ -156,6 +172,9 @@ class Courier:
         if len(files) == len(line.attachments):
             return files, []
         return files, [notice("A file that came with this was too large or could not be fetched.")]
+
+    def _place(self, handoff: Handoff) -> SessionKey:
+        return structs.replace(handoff.place, channel=self._channel(handoff.place))
 
     def _channel(self, place: SessionKey) -> str:
         name = self._post.channel_of(place.channel)

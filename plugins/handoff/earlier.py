@@ -6,9 +6,8 @@ from msgspec import structs
 
 from sixgate.gateway import Allowed, AssistantMessage, Exchange, Host, UserMessage
 from sixgate.gateway.text import clip, speaker_of
-from sixgate.plugins.handoff.records import Line
+from sixgate.plugins.handoff.records import EARLIER_CHARACTERS, Line
 
-_CHARACTERS = 600
 _TURNS = 50  # a turn that failed has a record but no exchange
 
 
@@ -22,12 +21,13 @@ async def as_lines(host: Host, session: int, exchanges: Sequence[Exchange]) -> l
         for message in exchange.messages:
             if isinstance(message, UserMessage | AssistantMessage) and message.text:
                 by_bot = isinstance(message, AssistantMessage)
+                text = host.config.redact(message.text)
                 line = Line(
                     kind="bot" if by_bot else "earlier",
                     at=exchange.at,
                     author=exchange.sender,
                     name=speaker_of(exchange.messages) or names.get(exchange.sender, ""),
-                    text=clip(host.config.redact(message.text), _CHARACTERS),
+                    text=clip(text, EARLIER_CHARACTERS) if by_bot else text,
                     documents=documents.get(exchange.id) if by_bot else None,
                 )
                 lines.append(line)

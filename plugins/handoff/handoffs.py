@@ -8,14 +8,13 @@ from msgspec import json, structs
 
 from sixgate.gateway import AuditEntry, ConfigError, Host, Incoming, Refused, SessionKey, notice
 from sixgate.gateway.storage import marks
-from sixgate.gateway.text import clip, valid_unicode
+from sixgate.gateway.text import valid_unicode
 from sixgate.plugins.handoff import records
-from sixgate.plugins.handoff.records import TOPIC, Cause, Handoff, Line, NoSuchHandoff
+from sixgate.plugins.handoff.records import LONGEST_TEXT, TOPIC, Cause, Handoff, Line, NoSuchHandoff
 from sixgate.plugins.handoff.settings import HandoffSettings
 from sixgate.plugins.handoff.team import Team
 lazy from sixgate.plugins.handoff import changes, earlier
 
-LONGEST_TEXT = 16_000
 _EXCHANGES = 3
 _PAGE = 200
 _END_OF_TIME = 2**40
@@ -177,7 +176,7 @@ class Handoffs:
             at=self._now(),
             author=message.sender,
             name=message.sender_name,
-            text=clip(message.text, LONGEST_TEXT),
+            text=message.text,
             attachments=message.attachments,
             written_in=self.place(message),
         )

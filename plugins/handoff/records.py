@@ -9,6 +9,10 @@ from sixgate.gateway import Attachment, Host, Migrations, Refused, SessionKey, S
 
 TOPIC = "handoff"
 """Announced after each change, for whoever shows hand-offs live."""
+LONGEST_TEXT = 16_000
+"""The most characters of a message that are posted to a chat."""
+EARLIER_CHARACTERS = 600
+"""The same for a message from before the hand-off."""
 
 MIGRATIONS: Migrations = [
     [

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 lazy import mimetypes
 
 from sixgate.gateway import Attachment, join_notices, notice
-from sixgate.plugins.handoff.records import Handoff, Line
+from sixgate.gateway.text import clip
+from sixgate.plugins.handoff.records import EARLIER_CHARACTERS, LONGEST_TEXT, Handoff, Line
 
 BACK = notice("You are talking to the bot again.")
 TEAM_LABEL = notice("**A person from the team writes:**")
 BOT_LABEL = notice("The bot wrote:")
 _WITHHELD = notice("The answer is not shown here, since it may draw on restricted documents.")
 _NAME_CHARACTERS = 60
+_SHOWN_CHARACTERS = {"user": LONGEST_TEXT, "earlier": EARLIER_CHARACTERS}
 
 
 def title(handoff: Handoff) -> str:
@@ -27,7 +29,7 @@ def for_team(handoff: Handoff, line: Line, earlier: Sequence[Line]) -> str:
         case "opened":
             return _opening(handoff, earlier)
         case "user":
-            return join_notices("\n", [notice(t"The user {author} wrote:"), _literal(line.text)])
+            return join_notices("\n", [notice(t"The user {author} wrote:"), _literal(_shortened(line))])
         case "team":
             return join_notices("\n", [notice(t"The moderator {author} answered {user}:"), _literal(line.text)])
         case "held":
@@ -68,6 +70,15 @@ def file_name(attachment: Attachment) -> str:
     return re.sub(r"[^\w .-]", "_", attachment.name) or f"file{mimetypes.guess_extension(attachment.media_type) or ''}"
 
 
+def is_shortened(line: Line) -> bool:
+    """Whether the team's chat shows only the start and the end of a user's message."""
+    return _shortened(line) != line.text
+
+
+def _shortened(line: Line) -> str:
+    return clip(line.text, _SHOWN_CHARACTERS.get(line.kind, len(line.text)))
+
+
 def _opening(handoff: Handoff, earlier: Sequence[Line]) -> str:
     user = _who(handoff.name, handoff.address)
     parts = [
@@ -78,7 +89,7 @@ def _opening(handoff: Handoff, earlier: Sequence[Line]) -> str:
     for line in earlier:
         author = _who(line.name, line.author)
         heading = BOT_LABEL if line.kind == "bot" else notice(t"The user {author} wrote:")
-        parts.append(join_notices("\n", [heading, _WITHHELD if line.withheld else _literal(line.text)]))
+        parts.append(join_notices("\n", [heading, _WITHHELD if line.withheld else _literal(_shortened(line))]))
     id = handoff.address
     parts.append(notice(t"Reply to this, or send `/reply {id} TEXT`. End with `/release {id}`."))
     return join_notices("\n\n", parts)

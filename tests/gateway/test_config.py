@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from sixgate.gateway import ConfigError, Gateway, load_config
+from sixgate.plugins.schedules.settings import ScheduleSettings
 
 GOOD = """
 [providers.main]
@@ -99,4 +100,4 @@ def test_a_time_typed_without_quotes_is_that_time(load, when):
     base = yaml.safe_dump(tomllib.loads(GOOD))
     job = f"schedules: {{jobs: {{tea: {{when: {when}, to: 'telegram:1', text: Tea}}}}}}"
     host = load(base + job, "config.yaml")
-    assert host.components.built["scheduler"].settings.jobs["tea"].when == when
+    assert host.section("schedules", ScheduleSettings).jobs["tea"].when == when

@@ -202,11 +202,15 @@ def test_a_page_with_an_unusable_name_stops_the_start(bot, page, name):
 
 
 async def test_the_bundled_pages_need_no_service_or_table_that_the_start_did_not_make(bot, autojump_clock):
+    def services_and_tables():
+        services = {name for name, part in bot.host.components.built.items() if hasattr(part, "serve")}
+        return services, bot.host.store.namespaces, set(bot.host.store.tables), set(bot.host.store.files)
+
     bot.config = CONFIG
     async with bot.running():
-        made_at_start = set(bot.host.components.built)
+        made_at_start = services_and_tables()
         await log_in(bot)
-        assert set(bot.host.components.built) == made_at_start
+        assert services_and_tables() == made_at_start
 
 
 async def test_the_audit_log_is_paged_without_loss(bot, page, autojump_clock, monkeypatch):

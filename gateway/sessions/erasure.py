@@ -8,7 +8,7 @@ import msgspec
 import trio
 from msgspec import Struct, structs
 
-from sixgate.gateway.store import audit, erasures, ledger
+from sixgate.gateway.store import audit, erasures, ledger, records
 from sixgate.gateway.store.database import Database, Sql
 from sixgate.gateway.store.nodes import lock_session
 from sixgate.gateway.store.ownership import Table
@@ -77,6 +77,9 @@ async def erase_rows(store: Database, person: str) -> None:
     erased = [table for table in TABLES if table.whose and not table.kept_because]
     for session, owner in await store.persist(_sessions_of, person):
         await _erase_in_session(store, session, owner, person)
+    # Votes from before `voters` was kept are filed under nobody.
+    voters = structs.replace(store.tables["voters"], remove=partial(records.erase_votes, person))
+    await batches.remove(store, Selection(voters, "person IN (?1, '')", values=[person]))
     removers = {
         "thoughts": erase_thoughts,
         "shelves": erase_shelves,

@@ -151,16 +151,33 @@ def thread_and_member(sql: Sql, session: int) -> tuple[str, str]:
 
 def vote(sql: Sql, session: int, seq: int, voter: str, good: bool) -> bool:
     """Whether it counts: each person has one vote on a turn."""
-    # Reading through an update locks the row, so that votes cast at once through two daemons are both kept.
-    rows = sql.execute("UPDATE turns SET at = at WHERE session = ? AND seq = ? RETURNING record", (session, seq))
-    record = next((_decode_record(data) for (data,) in rows.fetchall()), None)
+    record = _locked(sql, session, seq)
     if record is None or voter in record.votes:
         return False
-    record = structs.replace(record, votes=record.votes | {voter: good})
-    sql.execute(
-        "UPDATE turns SET record = ? WHERE session = ? AND seq = ?", (msgspec.json.encode(record), session, seq)
-    )
+    _set_votes(sql, session, seq, record, record.votes | {voter: good})
+    noting = "INSERT INTO voters SELECT ?, session, seq, at FROM turns WHERE session = ? AND seq = ?"
+    sql.execute(f"{noting} ON CONFLICT DO NOTHING", (voter, session, seq))
     return True
+
+
+def erase_votes(person: str, sql: Sql, condition: str, *values: object) -> None:
+    """Take a person's votes off the turns that these rows of `voters` point to."""
+    for session, seq in sql.execute(f"SELECT session, seq FROM voters WHERE {condition}", values).fetchall():
+        record = _locked(sql, session, seq)
+        if record and person in record.votes:
+            _set_votes(sql, session, seq, record, {by: good for by, good in record.votes.items() if by != person})
+        sql.execute("DELETE FROM voters WHERE person = ? AND session = ? AND seq = ?", (person, session, seq))
+
+
+def _locked(sql: Sql, session: int, seq: int) -> TurnRecord | None:
+    """Reading through an update locks the row, so that votes cast at once through two daemons are both kept."""
+    rows = sql.execute("UPDATE turns SET at = at WHERE session = ? AND seq = ? RETURNING record", (session, seq))
+    return next((_decode_record(data) for (data,) in rows.fetchall()), None)
+
+
+def _set_votes(sql: Sql, session: int, seq: int, record: TurnRecord, votes: dict[str, bool]) -> None:
+    data = msgspec.json.encode(structs.replace(record, votes=votes))
+    sql.execute("UPDATE turns SET record = ? WHERE session = ? AND seq = ?", (data, session, seq))
 
 
 def _find(sql: Sql, condition: str, *values: object) -> Found | None:

@@ -503,4 +503,17 @@ MIGRATIONS: Migrations = [
         AND NOT EXISTS (SELECT 1 FROM exchanges WHERE exchanges.sender = audit.subject AND exchanges.at > audit.at)
         ON CONFLICT DO NOTHING""",
     ],
+    [
+        # The turns that each person has rated. Those rated before now are filed under nobody.
+        """CREATE TABLE voters (
+            person TEXT NOT NULL, session INTEGER NOT NULL, seq INTEGER NOT NULL, at INTEGER NOT NULL,
+            PRIMARY KEY (person, session, seq)
+        ) WITHOUT ROWID""",
+        {
+            "sqlite": """INSERT INTO voters SELECT '', session, seq, at FROM turns
+                WHERE instr(record, CAST('"votes":{"' AS BLOB))""",
+            "postgresql": """INSERT INTO voters SELECT '', session, seq, at FROM turns
+                WHERE position('"votes":{"'::bytea IN record) > 0""",
+        },
+    ],
 ]

@@ -16,6 +16,7 @@ _OF_OWN_FILE = "file IN (SELECT id FROM files WHERE owner = ?1)"
 _NOT_ONLY_OUTGOING = "EXISTS (SELECT 1 FROM file_uses WHERE file_uses.file = file_parts.file AND kind != 'reply')"
 _EITHER_ACCOUNT = "(account = ?1 OR other = ?1)"
 _LONGEST_BUDGET_SECONDS = 32 * 86400
+_RATED_TURN_SECONDS = 31 * 86400  # a little longer than the turn's record
 _USAGE_KEY = ("sender", "hour", "agent", "model", "priced", "channel", "chat", "level", "member_of")
 _LIMITS = "erasing it would reset the person's limits"
 
@@ -79,6 +80,7 @@ TABLES = [
     Table("preferences", "person = ?1", key=("person", "name"), contents=("name", "value")),
     Table("quoted_in", "person = ?1", key=("person", "session")),
     Table("quote_authors", "person = ?1", key=("person", "session")),
+    Table("voters", "person = ?1", key=("person", "session", "seq"), lives=_RATED_TURN_SECONDS),
     # Conditions above go through these two, so they are erased last.
     Table("speakers", "sender = ?1", key=("sender", "session")),
     Table("sessions", "owner = ?1"),

@@ -1,12 +1,14 @@
 """Handing a conversation to a human, and back."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 from sixgate.gateway import (
     AdminCommand,
     Command,
     ConsolePage,
     Endpoint,
+    Forgetter,
     Host,
     Interceptor,
     Service,
@@ -24,6 +26,7 @@ from sixgate.plugins.handoff.settings import HandoffSettings
 from sixgate.plugins.handoff.team import Team
 lazy from sixgate.plugins.handoff import api, cli
 lazy from sixgate.plugins.handoff.console import HandoffPages
+lazy from sixgate.plugins.handoff.forgetting import forget_moderator
 lazy from sixgate.plugins.handoff.handoffs import Handoffs
 
 __all__ = ["TOPIC", "Handoff", "Handoffs", "Line"]
@@ -57,6 +60,11 @@ def sixgate_services(host: Host) -> Iterable[Service]:
         return []
     host.shared(Team).chat()  # a mistake in it stops the start
     return [Relay(host)]
+
+
+@hookimpl
+def sixgate_forgetters(host: Host) -> Iterable[Forgetter]:
+    return [partial(forget_moderator, host)]
 
 
 @hookimpl

@@ -12,12 +12,14 @@ import trio
 from sixgate.channels.console.chat import Chat
 from sixgate.channels.terminal.wire import SENDER as TERMINAL
 from sixgate.gateway import Attachment, DeliveryError, File, HttpRequest, SessionKey, tool
+from sixgate.gateway.store.schema import MIGRATIONS
 from sixgate.gateway.testing import calls
 from sixgate.plugins.evaluation.service import Evaluation
 from sixgate.plugins.reviews.report import WeeklyReport
 from tests.channels.terminal.test_channel import ask as ask_in_terminal
 from tests.console_client import log_in
 from tests.erasing import MARK, Traces, marked_files, peoples_tables, rows, until
+from tests.gateway.test_stores import on_postgres
 from tests.plugins.embeddings.test_endpoint import Endpoint
 
 ANN = "test:ann"
@@ -284,6 +286,89 @@ async def test_nothing_of_an_erased_person_is_in_the_data_directory(bot, traces)
         )
         assert not await rows(bot, "SELECT 1 FROM passage_vectors WHERE id NOT IN (SELECT id FROM passages)")
         assert not any("ann" in name for (name,) in shelves)
+
+
+async def rates(bot):
+    await bot.ask("Hello", "bob", "club")
+    shown_as = str(len(bot.channel.sent))
+    await bot.host.post.buses["test"].rate(SessionKey("test", "club"), ANN, shown_as, good=True, private=False)
+    assert await rows(bot, "SELECT 1 FROM ratings")
+
+
+async def complains(bot):
+    await bot.ask("Hello", "bob", "club")
+    await bot.ask(f"/bad {MARK}", group="club", reply_to=str(len(bot.channel.sent)))
+    assert await rows(bot, "SELECT 1 FROM reviews_flags")
+
+
+async def approves(bot):
+    bot.model.will(calls(("launch", {"command": "rocket"})), "Done.")
+    message = await bot.send("Go", "owner", "club")
+    await until(lambda: rows(bot, "SELECT 1 FROM approvals"))
+    [(code,)] = await rows(bot, "SELECT code FROM approvals")
+    await bot.ask(f"/approve {code}", group="club")
+    assert await bot.reply_to(message) == "Done."
+
+
+async def answers_for_the_team(bot):
+    await bot.ask("Hello", "bob")
+    await bot.ask("/takeover test:bob", sender_name=MARK)
+    await bot.ask("/reply test:bob It is on its way.", sender_name=MARK)
+    await until(lambda: any("on its way" in text for text in bot.channel.texts("bob")))
+
+
+async def ends_a_hand_off(bot):
+    await answers_for_the_team(bot)
+    await bot.ask("/release test:bob")
+    await until(lambda: any("the bot again" in text for text in bot.channel.texts("bob")))
+
+
+async def bans(bot):
+    await bot.ask("Hello", "bob")
+    await bot.ask("/ban test:bob")
+
+
+async def is_named(bot):
+    await bot.ask("Hello")
+    await bot.ask(f"/grant {ANN} user", "owner")
+    await bot.ask(f"/takeover {ANN}", "owner")
+    await bot.ask(f"/release {ANN}", "owner")
+
+
+async def is_quoted(bot):
+    bot.model.will("Yes.")
+    await bot.ask("Is that so?", "bob", "club", quote=MARK, quote_authors=(ANN,))
+
+
+@pytest.mark.parametrize(
+    "act", [rates, complains, approves, answers_for_the_team, ends_a_hand_off, bans, is_named, is_quoted]
+)
+async def test_other_peoples_rows_do_not_name_an_erased_person(bot, traces, act):
+    bot.config = bot.config.replace('approvers = ["owner"]', 'approvers = ["moderator"]')
+    async with bot.running():
+        await act(bot)
+        await settled(bot)
+        await bot.admin(f"forget {ANN}")
+        await settled(bot)
+
+        erased = [table.name for table in bot.store.tables.values() if not table.kept_because]
+        left = [(name, row) for name in erased for row in await rows(bot, f"SELECT * FROM {name}")]
+        assert [each for each in left if ANN in repr(each)] == []
+        assert marked_files(bot.folder) == [], await traces.marked_rows()
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "postgresql"])
+async def test_a_vote_from_before_voters_were_listed_is_erased(bot, request, dialect):
+    if dialect == "postgresql":
+        bot.store = on_postgres(request.getfixturevalue("postgres").new_database())
+    [filing] = [step[dialect] for each in MIGRATIONS for step in each if type(step) is dict and "voters" in str(step)]
+    async with bot.running():
+        await rates(bot)
+        await rows(bot, "DELETE FROM voters RETURNING seq")
+        await rows(bot, f"{filing} RETURNING seq")
+        await bot.admin(f"forget {ANN}")
+        [(record,)] = await rows(bot, "SELECT record FROM turns")
+        assert ANN.encode() not in record
 
 
 async def test_the_bytes_are_gone_when_the_person_is_told_so(bot, traces):

@@ -12,6 +12,7 @@ lazy import tarfile
 
 from sixgate.gateway import CliCommand, Config, ConfigError, Gateway, SixgateError, load_config
 from sixgate.gateway.operating import STORE_FILE, SqliteDatabase, drop_root, store_lock
+from sixgate.plugins.backup.answered import carry_over_answered
 from sixgate.plugins.backup.erased import carry_over_erasures
 from sixgate.plugins.backup.transfer import transfer
 lazy from sixgate.plugins.backup.unpacking import unpack
@@ -51,6 +52,7 @@ async def restore(args: argparse.Namespace) -> int:
             unpack(archive, Path(scratch))
             _check_backup(Path(scratch, STORE_FILE), args.file)
             erased = carry_over_erasures(data_dir / STORE_FILE, Path(scratch, STORE_FILE))
+            carry_over_answered(data_dir / STORE_FILE, Path(scratch, STORE_FILE))
             _swap_in(Path(scratch), data_dir, roots)
     print(f"Restored {args.file}. {erased}".rstrip())
     return 0

@@ -1,0 +1,92 @@
+"""What was answered between a backup and its restore is not answered again."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+import trio
+
+from sixgate.gateway import File, HttpResponse, Turn, tool
+from sixgate.gateway.testing import MemoryDatabase, calls
+from sixgate.plugins.backup.answered import carry_over_answered
+from tests.channels.slack.test_catch_up import HOUR, asked, run
+
+
+def save(store, path):
+    with closing(sqlite3.connect(path)) as file:
+        store.sql.backup(file)
+    return path
+
+
+def restore(bot, backup):
+    """What `sixgate restore` does, for a store that is in memory."""
+    restored = save(backup, bot.folder / "restored")
+    carry_over_answered(save(bot.store, bot.folder / "replaced"), restored)
+    with closing(sqlite3.connect(restored)) as file:
+        file.backup(backup.sql)
+    bot.store = backup
+
+
+async def backed_up(bot):
+    await run(bot)
+    backup = MemoryDatabase(copy_of=bot.store)
+    await trio.sleep(HOUR)
+    return backup
+
+
+async def test_a_message_whose_reply_was_deleted_is_not_answered_again(bot, slack, autojump_clock):
+    backup = await backed_up(bot)
+    async with bot.running():
+        await slack.say("one")
+    [reply] = slack.messages
+    del slack.history["DU1"][reply]
+    await trio.sleep(HOUR)
+    restore(bot, backup)
+    await run(bot)
+    assert asked(bot) == ["one"]
+
+
+@pytest.mark.parametrize("waiting_for", ["the model", "Slack"])
+async def test_a_message_that_still_awaited_its_reply_is_answered(bot, slack, autojump_clock, waiting_for):
+    backup = await backed_up(bot)
+    if waiting_for == "Slack":
+        bot.http.handlers["https://slack.com/api/"] = down_for_posts(slack)
+    else:
+        bot.model.will(lambda request: trio.sleep_forever())
+    async with bot.running():
+        await slack.say("one")
+    bot.http.handlers["https://slack.com/api/"] = slack.handle
+    await trio.sleep(HOUR)
+    restore(bot, backup)
+    await run(bot)
+    assert slack.texts("DU1")[-1] == "echo: one"
+
+
+def down_for_posts(slack):
+    async def handle(request):
+        return HttpResponse(503, b"") if "chat." in request.url else await slack.handle(request)
+
+    return handle
+
+
+async def test_a_reply_with_only_a_file_is_known_even_if_the_store_was_lost(bot, slack, autojump_clock):
+    async def report(turn: Turn) -> str:
+        await turn.attach(File("a.csv", "text/csv", b"1,2"))
+        return "sent"
+
+    async def take_file(request):
+        return HttpResponse(200, b"OK")
+
+    bot.offer(tools=[tool(report, group="file", side_effects=False)])
+    bot.http.handlers["https://files.slack.com/"] = take_file
+    slack.answers["files.getUploadURLExternal"] = lambda _: {"upload_url": "https://files.slack.com/1", "file_id": "F1"}
+    slack.answers["files.completeUploadExternal"] = lambda _: {}
+    backup = await backed_up(bot)
+    bot.model.will(calls(("report", {})), "\u200b")
+    async with bot.running():
+        await slack.say("one")
+    assert len(slack.calls["files.completeUploadExternal"]) == 1
+    await trio.sleep(HOUR)
+    bot.store = backup
+    await run(bot)
+    assert asked(bot) == ["one"]

@@ -7,7 +7,7 @@ from sixgate.gateway.values.secrets import is_secret, redacted
 from sixgate.gateway.values.text import clip, estimate_tokens, moment, normalized, suggestion, table, valid_unicode
 from sixgate.gateway.values.transcript import speaker_of
 lazy from sixgate.gateway.pipeline.addresses import defanged
-lazy from sixgate.gateway.values.quotes import quote_of
+lazy from sixgate.gateway.values.quotes import quote_of, without_quotes
 
 __all__ = [
     "clip",
@@ -25,4 +25,5 @@ __all__ = [
     "suggestion",
     "table",
     "valid_unicode",
+    "without_quotes",
 ]

@@ -147,7 +147,7 @@ class SlackChannel(ChatChannel):
         session, ts = message.session, message.id.partition(":")[2]
         if session.thread in ("", ts):
             return ""
-        params = {"channel": session.chat, "ts": session.thread, "latest": ts, "limit": 200}
+        params = {"channel": session.chat, "ts": session.thread, "latest": ts, "limit": 999}
         earlier = (await self._asking.call("conversations.replies", _Replies, params)).messages
         lines = []
         for each in earlier:

@@ -45,6 +45,11 @@ def without_quotes_of(person: str, text: str) -> str:
     return lines.sub(f"> {ERASED}", text)
 
 
+def without_quotes(text: str) -> str:
+    """A message without the quotes and files of other people's that were added to it."""
+    return _LABELLED.sub("", text).strip()
+
+
 def quotes_by(person: str, text: str) -> list[str]:
     """The words that `without_quotes_of` takes out, without their labels."""
     labelled = [found[0].partition("\n")[2] for found in _LABELLED.finditer(text) if person in found[1].split(", ")]

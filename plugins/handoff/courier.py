@@ -8,6 +8,7 @@ from msgspec import structs
 
 from sixgate.gateway import DeliveryError, File, Host, NotConnected, SessionKey, SixgateError, join_notices, notice
 from sixgate.gateway.storage import Bell
+from sixgate.gateway.text import without_quotes
 from sixgate.plugins.handoff import records, transcripts, wording
 from sixgate.plugins.handoff.records import TOPIC, Handoff, Line
 from sixgate.plugins.handoff.relay import LONGEST_SLEEP
@@ -104,12 +105,13 @@ class Courier:
 
     async def _send_whole(self, handoff: Handoff, line: Line, desk: SessionKey) -> None:
         """It is a message of its own, since the user's files may be all that one message can take."""
+        text = without_quotes(line.text)  # erasing a quote's author would not reach into the file
         await self._post.send(
             desk,
             notice("The whole message is in this file."),
             once=f"handoff line {line.id} whole",
             person=line.author,
-            files=[File("message.txt", "text/plain", self._host.config.redact(line.text).encode())],
+            files=[File("message.txt", "text/plain", self._host.config.redact(text).encode())],
             label=f"{LABEL}{handoff.id}",
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 lazy import mimetypes
 
 from sixgate.gateway import Attachment, join_notices, notice
-from sixgate.gateway.text import clip
+from sixgate.gateway.text import clip, without_quotes
 from sixgate.plugins.handoff.records import EARLIER_CHARACTERS, LONGEST_TEXT, Handoff, Line
 
 BACK = notice("You are talking to the bot again.")
@@ -72,7 +72,7 @@ def file_name(attachment: Attachment) -> str:
 
 def is_shortened(line: Line) -> bool:
     """Whether the team's chat shows only the start and the end of a user's message."""
-    return _shortened(line) != line.text
+    return without_quotes(line.text) not in without_quotes(_shortened(line))
 
 
 def _shortened(line: Line) -> str:

@@ -11,13 +11,11 @@ from msgspec import Struct, structs
 
 from sixgate.gateway import Sql
 from sixgate.gateway.storage import marks, memory_tables
-from sixgate.gateway.text import clip
 from sixgate.plugins.memory.languages import ENGLISH
 from sixgate.plugins.memory.terms import keywords_of, term_of, terms_of
 
 NEWEST_POSTINGS = 2000
 _WHOLE_CHARACTERS = 20_000
-_INDEXED_CHARACTERS = 40_000  # everyone else waits for the store while a text is indexed
 _COLUMNS = "ref, at, source, text, heading, page, position"
 _COUNTED_HOLDERS = 100
 _HOLDING = {
@@ -153,10 +151,10 @@ def _terms(sql: Sql, shelf: Shelf, entries: Sequence[Entry]) -> list[str]:
 
 
 def _indexed(text: str) -> str:
-    """A long text gives each word once, so that the reply to a long paste is found as well as the paste."""
+    """A long text gives each word once, which takes the store less time."""
     if len(text) <= _WHOLE_CHARACTERS:
         return text
-    return clip(" ".join(dict.fromkeys(text.split())), _INDEXED_CHARACTERS)
+    return " ".join(dict.fromkeys(text.split()))
 
 
 def _index(sql: Sql, condition: str, *values: object) -> None:

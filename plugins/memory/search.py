@@ -10,7 +10,7 @@ from typing import Literal
 import trio
 from msgspec import structs
 
-from sixgate.gateway import Hit, Host, Passage, Provenance, Sql, Turn, transcript
+from sixgate.gateway import Hit, Host, Passage, Provenance, Sql, Turn
 from sixgate.gateway.storage import marks, memory_tables
 from sixgate.gateway.text import moment
 from sixgate.plugins.memory import documents, index, upkeep
@@ -54,13 +54,13 @@ class KeywordSearch:
             memory_tables.thought_shelf(scope): partial(_thought_hits, scope) for scope in scopes
         }
         places |= {shelf_of(name): partial(_document_hits, name) for name in documents}
+        if not (places or owner):
+            return []
+        queries = await queries_of(query)
         if owner:
             await self._index("owner = ?", owner)
-            places[memory_tables.conversation_shelf(owner)] = _said_hits
-        if not places:
-            return []
+            places[memory_tables.conversation_shelf(owner)] = partial(_said_hits, queries[0].keywords)
         shelves = await self._store.run(_shelves, list(places), scopes)
-        queries = await queries_of(query)
         vectors = None
         if query.strip() and any(map(self._meaning.covers, shelves)):
             vectors = await self._meaning.of_queries(queries, earlier, payer)
@@ -196,12 +196,13 @@ def _thought_hits(scope: str, sql: Sql, matches: Sequence[Match]) -> list[Hit]:
     return hits
 
 
-def _said_hits(sql: Sql, matches: Sequence[Match]) -> list[Hit]:
-    by_ref = {match.row.ref: match for match in matches}
+def _said_hits(keywords: Sequence[str], sql: Sql, matches: Sequence[Match]) -> list[Hit]:
+    by_ref = {match.row.ref: match for match in reversed(matches)}  # of a long exchange, its best part
     hits = []
     for exchange in memory_tables.exchanges_by_id(sql, list(by_ref)):
         match = by_ref[exchange.id]
-        hit = _hit("said", exchange.id, moment(match.row.at), transcript(exchange.messages), match)
+        text = conversations.shown(exchange, match.row.position, keywords)
+        hit = _hit("said", exchange.id, moment(match.row.at), text, match)
         provenance: Provenance = "tainted" if exchange.outside else "trusted"
         hits.append(structs.replace(hit, provenance=provenance, author=exchange.sender))
     return hits

@@ -22,6 +22,9 @@ def renew_terms(sql: Sql, after: int) -> int | None:
         sizes = accumulate(len(entries[id].text) if id in entries else 0 for id in rows)
         ids = list(rows)[: max(1, sum(total <= _CHARACTERS_AT_ONCE for total in sizes))]
         index.rewrite(sql, shelf, {id: entries[id] for id in ids if id in entries})
+        if shelf.name.startswith(memory_tables.conversation_shelf("")):
+            for id in ids:
+                conversations.index_again_if_long(sql, rows[id][1].ref)
         sql.execute("UPDATE shelves SET outdated = ? WHERE id = ?", (ids[-1] - shelf.first if ids else 0, shelf.id))
         return shelf.id
     return None
@@ -61,7 +64,8 @@ def _entries(sql: Sql, shelf: index.Shelf, rows: Mapping[int, tuple[str, index.R
         return {}
     if shelf.name.startswith(memory_tables.thought_shelf("")):
         texts = sql.execute(f"SELECT id, text FROM thoughts WHERE id IN ({marks(refs)})", refs)
-        by_ref = {ref: index.Entry(index.Row(ref), text) for ref, text in texts}
+        found = [index.Entry(index.Row(ref), text) for ref, text in texts]
     else:
-        by_ref = {each.id: conversations.entry(each) for each in memory_tables.exchanges_by_id(sql, refs)}
-    return {id: by_ref[row.ref] for id, (_, row) in rows.items() if row.ref in by_ref}
+        found = [entry for each in memory_tables.exchanges_by_id(sql, refs) for entry in conversations.entries(each)]
+    by_place = {(entry.row.ref, entry.row.position): entry for entry in found}
+    return {id: by_place[row.ref, row.position] for id, (_, row) in rows.items() if (row.ref, row.position) in by_place}

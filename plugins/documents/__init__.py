@@ -22,15 +22,17 @@ async def read_document(
     scans: int = 0,
     scans_from: int = 1,
     hidden_parts: bool = True,
+    invisible_text: bool = False,
 ) -> Document:
     """The first `limit` characters of a file, read on a person's behalf. Raises `Unreadable`.
 
     The format is told by the contents, and for text by the ending of `name` or else by `media_type`, which may name a
     charset. Text with neither comes back as it was written. Relative links are completed from `url`. Up to `scans`
-    scanned pages come back as images, starting at the page `scans_from`. Unset `hidden_parts` to leave out what a
-    reader of the file is not shown: comments, speaker's notes, hidden slides, sheets and cells, and text that cannot
-    be seen, such as white on white.
+    scanned pages come back as images, starting at the page `scans_from`.
+
+    Comments, speaker's notes and hidden slides, sheets, rows and columns come marked as such, unless `hidden_parts` is
+    unset. Text that cannot be seen, such as white on white, is left out unless `invisible_text` is set.
     """
-    source = Source(data, name, limit, media_type, url, scans, scans_from, hidden_parts)
+    source = Source(data, name, limit, media_type, url, scans, scans_from, hidden_parts, invisible_text)
     simple = await in_thread(person, partial(read_if_simple, source))
     return simple or await parse_in_child(person, read_any, source, returns=Document)

@@ -21,6 +21,7 @@ class Source(Struct, frozen=True):
     scans: int = 0
     scans_from: int = 1
     hidden_parts: bool = True
+    invisible_text: bool = False
 
 
 class Scan(Struct, frozen=True):

@@ -24,7 +24,7 @@ def read_epub(source: Source) -> Document:
     package = ElementTree.fromstring(archive.read(package_path))
     files = {item.get("id"): unquote(item.attrib["href"]) for item in package.iterfind("{*}manifest/{*}item")}
     locked = archive.read("META-INF/encryption.xml") if "META-INF/encryption.xml" in archive.namelist() else b""
-    sheets = [] if source.hidden_parts else [name for name in archive.namelist() if name.lower().endswith(".css")]
+    sheets = [] if source.invisible_text else [name for name in archive.namelist() if name.lower().endswith(".css")]
     stylesheets = {posixpath.basename(name): archive.read(name).decode("utf-8-sig", "replace") for name in sheets}
     chapters: list[str] = []
     for entry in package.iterfind("{*}spine/{*}itemref"):
@@ -34,5 +34,5 @@ def read_epub(source: Source) -> Document:
         if path.encode() in locked:
             raise Unreadable("it is copy-protected")
         html = _EMPTY_ELEMENT.sub("", decode(archive.read(path)))
-        chapters.append(html_text(html, source.hidden_parts, stylesheets))
+        chapters.append(html_text(html, source.invisible_text, stylesheets))
     return Document("\n\n".join(filter(None, chapters)))

@@ -98,7 +98,7 @@ def _read(source: Source) -> Document:
     text = decode(source.data, declared)
     remarks = (_GUESSED,) if not declared and is_guesswork(source.data) else ()
     if kind == "html":
-        return Document(page_text(text, source.url, source.hidden_parts), remarks=remarks)
+        return Document(page_text(text, source.url, source.invisible_text), remarks=remarks)
     return Document(_CONVERTERS.get(kind, str)(_wanted(source, text)), remarks=remarks)
 
 

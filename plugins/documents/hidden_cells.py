@@ -43,6 +43,28 @@ class HiddenCells:
                     held_something = True
         return held_something
 
+    def blank_invisible(self, cells: list[list[str]]) -> bool:
+        """As `blank`, but only for words that their style hides. A figure is labelled, since totals may count it."""
+        shown = dict(self.cells)
+        for row, column in self.cells:
+            text = cells[row][column] if row < len(cells) and column < len(cells[row]) else ""
+            if text and not any(map(str.isalpha, text)):
+                cells[row][column] = f"{text} (hidden)"
+                del shown[row, column]
+        return HiddenCells(cells=shown).blank(cells)
+
+    def mark(self, cells: list[list[str]]) -> None:
+        """Label the first filled cell of each hidden row and column."""
+        width = max(map(len, cells), default=0)
+        for column in {number for span in self.columns for number in span[:width]}:
+            first = next((row for row in cells if column < len(row) and row[column]), None)
+            if first:
+                first[column] += " (hidden column)"
+        for number in {number for span in self.rows for number in span[: len(cells)]}:
+            filled = [column for column, text in enumerate(cells[number]) if text]
+            if filled:
+                cells[number][filled[0]] += " (hidden row)"
+
     def keep(self, areas: list[str]) -> None:
         """Leave the cells in areas such as `A1:C9` alone, since a rule or a table's style gives them other colours."""
         for area in areas if self.cells else ():

@@ -5,16 +5,17 @@ from xml.etree.ElementTree import Element
 from sixgate.plugins.documents.colours import SMALLEST_POINTS, WHITE, Colour, blends_in, from_hex
 from sixgate.plugins.documents.hidden import attribute
 
-_ASIDES = ("annotation", "notes", "hidden-text")
+_ASIDES = ("annotation", "notes")
 _SHAPES = ("frame", "custom-shape", "rect", "ellipse", "polygon", "path", "g")
 
 type _Properties = dict[str, str]
 
 
 class OpenDocumentStyles:
-    """The styles that these parts of a file define."""
+    """The styles that these parts of a file define. With `hidden_parts`, comments, notes and hidden slides stay."""
 
-    def __init__(self, *parts: Element) -> None:
+    def __init__(self, *parts: Element, hidden_parts: bool = False) -> None:
+        self._hidden_parts = hidden_parts
         self._styles = {
             attribute(each, "name"): each for part in reversed(parts) for each in part.iterfind(".//{*}style")
         }
@@ -28,6 +29,13 @@ class OpenDocumentStyles:
         shapes = (each for each in body.iter() if _name(each) in _SHAPES)
         has_floating = any(attribute(each, "anchor-type") not in (None, "as-char") for each in shapes)
         self._empty(body, {}, None if has_floating else self._paper)
+
+    def is_hidden(self, element: Element) -> bool:
+        """Whether a slide, a shape or a text is switched off, by its style or by itself."""
+        own = self._properties(attribute(element, "style-name"))
+        return any(
+            each.get("display") == "none" or each.get("visibility") == "hidden" for each in (own, _attributes(element))
+        )
 
     def shown_in_cell(self, cell: Element, style: str | None) -> str | None:
         """What can be read of a spreadsheet's cell in this style, or None if all of it can."""
@@ -44,10 +52,11 @@ class OpenDocumentStyles:
 
     def _empty(self, element: Element, inherited: _Properties, ground: Colour | None) -> None:
         own = self._properties(attribute(element, "style-name"))
-        is_off = any(
-            each.get("display") == "none" or each.get("visibility") == "hidden" for each in (own, _attributes(element))
-        )
-        if is_off or _name(element) in _ASIDES:
+        is_aside = _name(element) in _ASIDES
+        if is_aside and self._hidden_parts:
+            return
+        stays = self._hidden_parts and _name(element) == "page"
+        if is_aside or _name(element) == "hidden-text" or (self.is_hidden(element) and not stays):
             element.text = None
             del element[:]  # its tail is the text that follows it, and stays
             return

@@ -109,7 +109,8 @@ class _Formatting:
                 styles = self._with_bases(element.find("{*}rPr/{*}rStyle"))
                 nearest_first = [element, *styles, *inherited, *self._defaults]
                 if _value(nearest_first, "vanish", "on") not in (None, *_OFF):
-                    element[:] = element.findall("{*}fldChar")  # the marks of a field must stay in pairs
+                    # The marks of a field must stay in pairs, and a comment's anchor is often hidden text.
+                    element[:] = [*element.findall("{*}fldChar"), *element.findall("{*}commentReference")]
                 elif _is_illegible(nearest_first, ground):
                     for text in element.findall("{*}t"):
                         text.text = " " if (text.text or "").isspace() else ""

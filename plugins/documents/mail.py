@@ -20,7 +20,7 @@ def read_mail(source: Source) -> Document:
     if (body := message.get_body(("html", "plain"))) is not None:
         text = decode(cast(bytes, body.get_payload(decode=True)), body.get_content_charset(""))
         is_html = body.get_content_subtype() == "html"
-        parts.append(html_text(text, source.hidden_parts, _stylesheets(message)) if is_html else text.strip())
+        parts.append(html_text(text, source.invisible_text, _stylesheets(message)) if is_html else text.strip())
     attached = [part for part in message.walk() if part.get_filename() or part.get_content_maintype() == "message"]
     names = ", ".join(" ".join(part.get_filename("a message").split())[:100] for part in attached[:20])
     remarks = (f"the files attached to it were not read ({names})",) if attached else ()

@@ -39,7 +39,7 @@ def read_word(source: Source) -> Document:
         pictures.append(image)
         return {}  # mammoth adds the description
 
-    data = source.data if source.hidden_parts else shown_word(source.data)
+    data = source.data if source.invisible_text else shown_word(source.data)
     converted = mammoth.convert_to_html(
         io.BytesIO(data),
         style_map=_WITH_COMMENTS if source.hidden_parts else _WORD_STYLES,
@@ -65,7 +65,7 @@ def _margins(data: bytes) -> list[str]:
 def read_rtf(source: Source) -> Document:
     """An .rtf file, which some programs save as .doc."""
     rtf = decode(source.data.rstrip(b"\0"))
-    text = rtf_to_text(rtf if source.hidden_parts else shown_rtf(rtf), errors="replace")
+    text = rtf_to_text(rtf if source.invisible_text else shown_rtf(rtf), errors="replace")
     return Document(text.strip(), remarks=("its pictures were not read",) if rb"\pict" in source.data else ())
 
 
@@ -77,21 +77,25 @@ def read_slides(source: Source) -> Document:
     remarks = ["its pictures and diagrams were not read"] if targets & {"image", "diagramData"} else []
     pages = []
     for number, slide in enumerate(slides, 1):
-        if source.hidden_parts:
-            pages.append(_slide_text(slide, number) + _notes_text(slide))
-        elif slide.element.get("show") in ("0", "false"):
+        if _is_hidden(slide) and not source.hidden_parts:
             pages.append("")  # so that the later slides keep their numbers
             remarks.append(f"slide {number} is hidden and was not read")
-        else:
+            continue
+        if not source.invisible_text:
             remove_hidden(slide, deck.slide_width or _LARGEST_SLIDE, deck.slide_height or _LARGEST_SLIDE)
-            pages.append(_slide_text(slide, number))
+        pages.append(_slide_text(slide, number) + (_notes_text(slide) if source.hidden_parts else ""))
     return of_pages(pages, remarks)
+
+
+def _is_hidden(slide: Slide) -> bool:
+    return slide.element.get("show") in ("0", "false")
 
 
 def _slide_text(slide: Slide, number: int) -> str:
     title = slide.shapes.title
     words = " ".join(title.text_frame.text.split()) if title is not None and title.has_text_frame else ""
-    parts = [f"# Slide {number}: {words}" if words else f"# Slide {number}"]
+    heading = f"# Slide {number} (hidden)" if _is_hidden(slide) else f"# Slide {number}"
+    parts = [f"{heading}: {words}" if words else heading]
     parts += _shapes_text(shape for shape in slide.shapes if shape != title)
     return "\n\n".join(filter(None, parts))
 

@@ -30,12 +30,16 @@ def read_opendocument(source: Source) -> Document:
         return read_workbook(source)
     content = ElementTree.fromstring(archive.read("content.xml"))
     [body] = content.findall("{*}body")
-    if not source.hidden_parts:
-        styles = [ElementTree.fromstring(archive.read(name)) for name in archive.namelist() if name == "styles.xml"]
-        OpenDocumentStyles(content, *styles).empty_unseen(body)
+    shared = [ElementTree.fromstring(archive.read(name)) for name in archive.namelist() if name == "styles.xml"]
+    styles = OpenDocumentStyles(content, *shared, hidden_parts=source.hidden_parts)
+    if not source.invisible_text:
+        styles.empty_unseen(body)
     remarks = ("its pictures were not read",) if body.find(".//{*}image") is not None else ()
     if slides := body.findall("*/{*}page"):
-        pages = [html_text(f"<h1>Slide {number}</h1>{_html(slide)}") for number, slide in enumerate(slides, 1)]
+        pages = []
+        for number, slide in enumerate(slides, 1):
+            mark = " (hidden)" if source.hidden_parts and styles.is_hidden(slide) else ""
+            pages.append(html_text(f"<h1>Slide {number}{mark}</h1>{_html(slide)}"))
         return of_pages(pages, remarks)
     return Document(html_text(_html(body)), remarks=remarks)
 

@@ -14,9 +14,9 @@ lazy from sixgate.plugins.documents.hidden_html import remove_hidden
 _NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "iframe", "nav", "select"]
 
 
-def page_text(html: str, url: str = "", hidden_parts: bool = True) -> str:
+def page_text(html: str, url: str = "", invisible_text: bool = True) -> str:
     """A web page's title and main part, without its menus, footer, scripts and styles."""
-    page = _parsed(html, url, hidden_parts, {})
+    page = _parsed(html, url, invisible_text, {})
     page.strip_tags(["footer"], recursive=True)
     text = _markdown(page.css_first("main") or page.body)
     title = page.css_first("title")
@@ -25,14 +25,14 @@ def page_text(html: str, url: str = "", hidden_parts: bool = True) -> str:
     return f"# {heading}\n\n{text}".strip() if heading and not has_heading else text
 
 
-def html_text(html: str, hidden_parts: bool = True, stylesheets: Mapping[str, str] | None = None) -> str:
+def html_text(html: str, invisible_text: bool = True, stylesheets: Mapping[str, str] | None = None) -> str:
     """All the text of a document that is held as HTML. `stylesheets` has those that came with it, by file name."""
-    return _markdown(_parsed(html, "", hidden_parts, stylesheets or {}).body)
+    return _markdown(_parsed(html, "", invisible_text, stylesheets or {}).body)
 
 
-def _parsed(html: str, url: str, hidden_parts: bool, stylesheets: Mapping[str, str]) -> LexborHTMLParser:
+def _parsed(html: str, url: str, invisible_text: bool, stylesheets: Mapping[str, str]) -> LexborHTMLParser:
     page = LexborHTMLParser(html)
-    if not hidden_parts:
+    if not invisible_text:
         remove_hidden(page, stylesheets)
     page.strip_tags(_NOT_CONTENT, recursive=True)
     if base := page.css_first("base[href]"):

@@ -47,20 +47,33 @@ def _fitting(text: str, tokens: int) -> int:
 
 
 async def read_part(
-    host: Host, turn: Turn, data: bytes, *, start: int, page: int, name: str, media_type: str = "", url: str = ""
+    host: Host,
+    turn: Turn,
+    data: bytes,
+    *,
+    start: int,
+    page: int,
+    name: str,
+    media_type: str = "",
+    url: str = "",
+    raw: bool = False,
 ) -> ToolOutput:
-    """A tool's result: the text from character `start` or from a `page`, and how to go on."""
+    """A tool's result: the text from character `start` or from a `page`, and how to go on.
+
+    A `raw` file comes as it was written, with any text that its reader cannot see.
+    """
     start = max(start, 0)
     scans = scans_for(host, turn)
     document = await read_document(
         data,
-        name=name,
+        name="" if raw else name,
         limit=MAX_CHARACTERS if page > 0 else start + _PART_CHARACTERS + 1,
         person=turn.origin.sender,
         media_type=media_type,
         url=url,
         scans=scans if page > 0 or not start else 0,  # later parts do not repeat the first one's images
         scans_from=page,
+        invisible_text=raw,
     )
     if page > 0 and document.page_starts:
         if page > len(document.page_starts):

@@ -35,7 +35,7 @@ def read_pdf(source: Source) -> Document:
     size = 0
     for number in range(1, min(len(pdf), MAX_PDF_PAGES) + 1):
         page = pdf[number - 1]
-        text = page.get_textpage().get_text_range() if source.hidden_parts else shown_text(page)
+        text = page.get_textpage().get_text_range() if source.invisible_text else shown_text(page)
         # PDFium puts U+FFFE where it has joined a word that was hyphenated at the end of a line.
         text = with_unix_line_ends(text).replace("\ufffe", "").strip()
         if _is_scanned(page, text):
@@ -44,7 +44,7 @@ def read_pdf(source: Source) -> Document:
             else:
                 unread.append(number)
         links = (f"<{link}>" for link in dict.fromkeys(_links(pdf, page)) if link not in text)
-        pages.append("\n".join(filter(None, [text, *dict.fromkeys(_entries(pdf, page, source.hidden_parts)), *links])))
+        pages.append("\n".join(filter(None, [text, *dict.fromkeys(_entries(pdf, page, source)), *links])))
         page.close()
         size += len(pages[-1])
         if size >= source.limit or time.monotonic() > deadline:
@@ -75,7 +75,7 @@ def _scanned(pages: list[int]) -> str:
     return f"pages {listed} are scanned and were not read"
 
 
-def _entries(pdf: PdfDocument, page: PdfPage, hidden_parts: bool) -> Iterator[str]:
+def _entries(pdf: PdfDocument, page: PdfPage, source: Source) -> Iterator[str]:
     """What people have added to a page: the values of its form's fields, typed text and comments."""
 
     def string(get: Callable[..., int]) -> str:
@@ -87,10 +87,9 @@ def _entries(pdf: PdfDocument, page: PdfPage, hidden_parts: bool) -> Iterator[st
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
         kind = raw.FPDFAnnot_GetSubtype(annotation)
-        is_on_page = kind in (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT) and not (
-            raw.FPDFAnnot_GetFlags(annotation) & (raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW)
-        )
-        is_wanted = hidden_parts or is_on_page
+        is_on_page = kind in (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT)
+        is_off = raw.FPDFAnnot_GetFlags(annotation) & (raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW)
+        is_wanted = source.invisible_text if is_off else is_on_page or source.hidden_parts
         if is_wanted and kind == raw.FPDF_ANNOT_WIDGET and pdf.formenv:
             label, name, value = (
                 string(partial(get, pdf.formenv, annotation))

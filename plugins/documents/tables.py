@@ -70,7 +70,7 @@ def read_workbook(source: Source) -> Document:
     numbers = _numbers_of(source.data)
     formats = NumberFormats(source, numbers)
     is_xlsx = isinstance(numbers, XlsxNumbers)  # links are read from these alone
-    left_out = {} if source.hidden_parts else hidden_cells(source.data)
+    hiding = {} if source.invisible_text else hidden_cells(source.data)
     parts: list[str] = []
     remarks = []
     for about in workbook.sheets_metadata:
@@ -87,7 +87,12 @@ def read_workbook(source: Source) -> Document:
         is_formatted = formats.apply(about.name, rows)
         if is_xlsx:
             _add_links(sheet, rows)
-        if about.name in left_out and left_out[about.name].blank(rows):
+        cells = hiding.get(about.name)
+        if cells and source.hidden_parts:
+            if cells.blank_invisible(rows):
+                remarks.append(f"the invisible cells of the sheet {about.name} were not read")
+            cells.mark(rows)
+        elif cells and cells.blank(rows):
             remarks.append(f"the hidden cells of the sheet {about.name} were not read")
         if table := table_text(rows):
             hidden = "" if about.visible == calamine.SheetVisibleEnum.Visible else " (hidden)"

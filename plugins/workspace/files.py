@@ -47,7 +47,7 @@ class FileTools:
         async with self._located(turn, path) as (owner, folder, real_path):
             data = await in_thread(turn.origin.sender, partial(folder.read, real_path))
             provenance = await self._marks.provenance(turn, owner, [normal_path(real_path)])
-        part = await read_part(self._host, turn, data, start=start, page=page, name="" if raw else path)
+        part = await read_part(self._host, turn, data, start=start, page=page, name=path, raw=raw)
         return structs.replace(part, provenance=provenance)
 
     async def list_files(self, turn: Turn, path: str = "") -> ToolOutput:

@@ -126,7 +126,7 @@ def test_hidden_parts_are_left_out_only_on_request(name):
     data = FILES[name]()
     shown = read(data, name, hidden_parts=False).text
     assert ("Public" in shown, "Secret" in shown) == (True, False)
-    assert "Secret" in read(data, name).text
+    assert "Secret" in read(data, name, invisible_text=True).text
 
 
 async def test_a_knowledge_folder_leaves_out_the_speakers_notes(tmp_path):

@@ -29,7 +29,7 @@ from tests.plugins.test_hidden_parts import WORD, opendocument
 def check(data, name, word):
     shown = read(data, name, hidden_parts=False).text
     assert ("Plain" in shown, word in shown) == (True, word == "Public")
-    assert word in read(data, name).text
+    assert word in read(data, name, invisible_text=True).text
 
 
 def word_in(text):

@@ -85,7 +85,7 @@ class Engine:
         }
 
     @cached_property
-    def context_texts(self) -> list[tuple[ContextSource, list[str]]]:
-        """Each context source, with the names of its own methods that give a text."""
-        methods = ("instructions", "notes", "transient")
-        return [(each, [name for name in methods if overrides(each, ContextSource, name)]) for each in self.context]
+    def context_calls(self) -> list[tuple[ContextSource, str]]:
+        """Each context source with each method that it overrides. `stubs` is first, to hold even if the rest fails."""
+        methods = ("stubs", "instructions", "notes", "transient")
+        return [(each, name) for each in self.context for name in methods if overrides(each, ContextSource, name)]

@@ -1,5 +1,6 @@
 """Small decisions about text that several parts share."""
 
+import functools
 import json
 import re
 import string
@@ -14,6 +15,7 @@ _PROSE = (string.ascii_letters + " ").encode()
 _NORMALIZED_AT_ONCE = 256  # characters
 
 
+@functools.lru_cache(maxsize=8)  # a turn asks about its prompt and its message several times
 def estimate_tokens(text: str) -> int:
     """A guess that errs high, since budgets and windows must hold without the model's own tokenizer.
 

@@ -1,5 +1,6 @@
 """What providers bill beyond their list prices for tokens."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -31,6 +32,7 @@ def dearer_setting(base_url: str | None, extra_body: Mapping[str, Any]) -> str:
     return ""
 
 
+@functools.lru_cache(maxsize=256)
 def built_in_search_usd(model_name: str) -> float | None:
     """The fee for each request to a model that always searches the web, or None for any other model."""
     return next((usd for part, usd in _SEARCHING_MODELS.items() if part in model_name.lower()), None)

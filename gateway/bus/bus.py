@@ -114,6 +114,7 @@ class Bus:
                     steered.add(f"{accepted.session} {accepted.steers}")
             for news in steered:
                 await self._store.announce(inbox.CORRECTIONS, news)
+            await self._store.sync()  # only the acknowledgement waits for the disk, and the turns have begun
         return [receipts.get(message.id) or Receipt("not let in") for message in messages]
 
     async def _queue(self, batch: list[inbox.Admitted]) -> list[inbox.Accepted]:
@@ -122,7 +123,7 @@ class Bus:
         arguments = (workload.node.id, self.identity, batch, workload.queue_size, self._turns.engine.now())
         promise = self.lanes.promise(batch)
         try:
-            results = await self._store.run(inbox.accept, *arguments, self._why_not_queued, promise.keys, sync=True)
+            results = await self._store.run(inbox.accept, *arguments, self._why_not_queued, promise.keys)
         finally:
             self.lanes.end_promise(promise)
         # Those that are claimed go first, as the room was kept for them.

@@ -113,6 +113,7 @@ class Scoring:
 
     async def _review_due(self) -> None:
         """A task costs more than a usual review does, so one takes all that are due."""
+        await trio.lowlevel.cancel_shielded_checkpoint()  # the replies go first
         self._is_reviewer_coming = False
         while self._due:
             turn, lease, outcomes = self._due.popleft()

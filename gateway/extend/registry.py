@@ -8,6 +8,8 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -71,8 +73,11 @@ def _installed() -> list[importlib.metadata.EntryPoint]:
 
 def _imported(file: Path) -> ModuleType:
     """Anew each time, so that a reload takes in changes."""
-    module = sys.modules[f"sixgate_file_{file.stem}"] = ModuleType(f"sixgate_file_{file.stem}")
+    name = f"sixgate_file_{file.stem}"
+    spec = ModuleSpec(name, SourceFileLoader(name, str(file)), origin=str(file))
+    module = sys.modules[name] = module_from_spec(spec)
     module.__file__ = str(file)
+    # The loader's cached bytecode would miss an edit of the same length within the same second.
     exec(compile(file.read_bytes(), file, "exec"), vars(module))
     return module
 

@@ -153,6 +153,9 @@ class Database(ABC):
                 backoff = backoff or Backoff(cap=15)
                 await backoff.wait()
 
+    async def sync(self) -> None:  # noqa: B027
+        """Have all that is committed survive a power cut, as it does at once on PostgreSQL. Raises `StoreError`."""
+
     async def run_bulk[T, *Args](self, operation: Callable[[Sql, *Args], T], *args: *Args) -> T:
         """Like `persist`, for one batch of a long job. Batches run one at a time, with room between them for turns."""
         async with self._bulk.step():

@@ -38,3 +38,7 @@ class MemoryDatabase(Database):
             raise write.error
         result: T = write.result
         return result
+
+    async def sync(self) -> None:
+        """There is no disk, but other tasks run meanwhile as they would with one."""
+        await self.run(lambda sql: None, sync=True)

@@ -102,6 +102,11 @@ class SqliteDatabase(ThreadedDatabase):
                         file.with_name(_MARKER).touch(mode=0o600)
                     yield
 
+    async def sync(self) -> None:
+        """The tasks that are ready run first, so that their next writes do not wait for the disk."""
+        await trio.lowlevel.cancel_shielded_checkpoint()
+        await self.run(_touch, sync=True)
+
     async def scrub(self) -> None:
         """Works in short steps, between other writes. Raises `StoreError` if it cannot finish."""
         page: int | None = 0
@@ -119,12 +124,28 @@ class SqliteDatabase(ThreadedDatabase):
         committer = Committer(connection)
         while True:
             queued = [self._queue.get(), *(self._queue.get() for _ in range(self._queue.qsize()))]
-            if writes := [write for write in queued if write]:
-                for _, group in groupby(writes, lambda write: write.operation is _wipe):  # it commits by itself
-                    committer.commit(list(group))
-                self._done(writes)
+            for group in _groups([write for write in queued if write]):
+                committer.commit(group)
+                self._done(group)
             if queued[-1] is None:
                 return
+
+
+def _groups(writes: list[Write]) -> list[list[Write]]:
+    """The writes to commit together. A step of a scrub commits by itself, and a bare sync holds up no other write."""
+    bare_syncs = [write for write in writes if write.operation is _touch]
+    others = [write for write in writes if write.operation is not _touch]
+    groups = [list(group) for _, group in groupby(others, lambda write: write.operation is _wipe)]
+    if bare_syncs and groups and any(write.sync for write in groups[-1]):  # that group waits for the disk anyway
+        groups[-1] += bare_syncs
+    elif bare_syncs:
+        groups.append(bare_syncs)
+    return groups
+
+
+def _touch(sql: Sql) -> None:
+    """Rewrite a field of the file's header that nothing reads, since a commit that writes nothing is not synced."""
+    sql.execute("PRAGMA user_version = 0")
 
 
 def _wipe(sql: Sql, file: int, page: int) -> int | None:

@@ -121,3 +121,32 @@ async def test_a_claim_whose_commit_seemed_to_fail_is_answered(bot, postgres):
         with pytest.raises(StoreError):
             await bot.channel.inbox.accept([message])
         assert await bot.reply_to(message) == "echo: Hi"
+
+
+async def test_a_turn_starts_before_the_sync_and_the_acknowledgement_waits_for_it(bot, autojump_clock, monkeypatch):
+    asked_by_then = []
+
+    async def slow_sync():
+        await trio.sleep(5)
+        asked_by_then.append(len(bot.model.requests))
+
+    async with bot.running():
+        monkeypatch.setattr(bot.store, "sync", slow_sync)
+        await bot.channel.inbox.accept([bot.message("Hi")])
+        assert asked_by_then == [1]
+
+
+async def test_a_message_whose_sync_failed_is_synced_when_it_comes_again(bot, autojump_clock, monkeypatch):
+    syncs = []
+
+    async def sync():
+        syncs.append(bool(syncs))
+        if not syncs[-1]:
+            raise StoreError("the disk failed")
+
+    async with bot.running():
+        monkeypatch.setattr(bot.store, "sync", sync)
+        monkeypatch.setattr(bot.channel, "redelivers", False)
+        await bot.channel.inbox.accept([bot.message("Hi")])
+        await trio.sleep(1)
+    assert (syncs, bot.channel.texts("ann")) == ([False, True], ["echo: Hi"])

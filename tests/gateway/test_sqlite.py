@@ -42,6 +42,32 @@ async def test_one_failing_write_spoils_no_other_in_its_group(tmp_path):
         assert (await store.run(everything), failed) == ([(text,) for text in "abcd"], ["a"])
 
 
+async def test_a_sync_is_a_full_commit_that_writes_to_the_log(tmp_path):
+    log = tmp_path / "sixgate.db-wal"
+    async with (store := store_in(tmp_path)).opened():
+        statements = []
+        await store.run(lambda sql: sql.set_trace_callback(statements.append))
+        await store.run(insert, "a")
+        size = log.stat().st_size
+        await store.sync()
+        assert log.stat().st_size > size
+        assert [each for each in statements if "synchronous" in each][-1].endswith("FULL")
+
+
+async def test_a_write_that_is_queued_with_a_sync_is_committed_before_it(tmp_path):
+    async with (store := store_in(tmp_path)).opened():
+        statements = []
+        await store.run(lambda sql: sql.set_trace_callback(statements.append))
+        statements.clear()
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(store.run, insert, "a")
+            await store.sync()
+    assert [each.split()[0] for each in statements if "PRAGMA" not in each] == [
+        *("BEGIN", "INSERT", "COMMIT"),
+        *("BEGIN", "COMMIT"),
+    ]
+
+
 async def test_migrations_go_forward_only(tmp_path):
     async with (store := store_in(tmp_path)).opened():
         await store.run(insert, "kept")

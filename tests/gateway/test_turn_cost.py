@@ -60,7 +60,9 @@ async def test_a_plain_turn_asks_little_of_the_store(stored, config, monkeypatch
     if stored.store.shared:  # each connection prepares statements for itself
         stored.store._settings = structs.replace(stored.store._settings, connections=1)
     cost = await cost_of_a_turn(stored, monkeypatch)
-    assert (cost["transactions"], cost["syncs"]) == (4, 2)
+    # On SQLite, a fifth only syncs the first. PostgreSQL syncs each by itself.
+    assert cost["transactions"] == (4 if stored.store.shared else 5)
+    assert cost["syncs"] <= 2
     assert cost["statements"] <= 28
     assert cost["round trips"] <= 8
 

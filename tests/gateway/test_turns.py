@@ -162,6 +162,22 @@ async def test_broken_stages_and_context_cost_only_their_own_work(bot, autojump_
         assert f"the {part} " in caplog.text
 
 
+async def test_a_slow_scorer_holds_up_no_other_turns_review(bot, autojump_clock):
+    began = []
+
+    class Judge:
+        async def score(self, outcome):
+            began.append(trio.current_time())
+            await trio.sleep(60)
+
+    bot.offer(scorers={"slow": Judge})
+    bot.config = "agents.default.scorer = 'slow'"
+    async with bot.running():
+        await bot.channel.inbox.accept([bot.message("Hi", sender) for sender in ("ann", "bob", "owner")])
+        await trio.sleep(1)
+        assert len(began) == 3
+
+
 class Slow(ContextSource):
     def __init__(self, name, seconds):
         self.name, self.seconds = name, seconds

@@ -290,6 +290,7 @@ async def test_nothing_of_an_erased_person_is_in_the_data_directory(bot, traces)
 
 async def rates(bot):
     await bot.ask("Hello", "bob", "club")
+    await settled(bot)  # a reply can be rated once its delivery is recorded
     shown_as = str(len(bot.channel.sent))
     await bot.host.post.buses["test"].rate(SessionKey("test", "club"), ANN, shown_as, good=True, private=False)
     assert await rows(bot, "SELECT 1 FROM ratings")
@@ -297,6 +298,7 @@ async def rates(bot):
 
 async def complains(bot):
     await bot.ask("Hello", "bob", "club")
+    await settled(bot)
     await bot.ask(f"/bad {MARK}", group="club", reply_to=str(len(bot.channel.sent)))
     assert await rows(bot, "SELECT 1 FROM reviews_flags")
 

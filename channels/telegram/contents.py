@@ -1,6 +1,7 @@
 """What a Telegram message holds, as words for a model and as files."""
 
 from collections.abc import Iterator, Sequence
+lazy from mimetypes import guess_file_type
 
 from sixgate.channels.telegram.kinds import Checklist, Contents, Entity, Location, Poll, Upload
 from sixgate.gateway import Attachment, Provenance
@@ -68,10 +69,17 @@ def attachments(contents: Contents, provenance: Provenance = "trusted") -> tuple
         (contents.audio, "audio/mpeg"),
     ]
     return tuple(
-        Attachment(file.file_id, file.mime_type or usual, file.file_name, file.file_size, file.duration, provenance)
+        Attachment(file.file_id, _media_type(file) or usual, file.file_name, file.file_size, file.duration, provenance)
         for file, usual in uploads
         if file
     )
+
+
+def _media_type(file: Upload) -> str | None:
+    """Telegram passes on the type that the sender's app gave, which may be none."""
+    if file.mime_type or not file.file_name:
+        return file.mime_type
+    return guess_file_type(file.file_name)[0]
 
 
 def _descriptions(contents: Contents) -> Iterator[str]:

@@ -75,6 +75,11 @@ def test_a_message_without_text_says_what_cannot_be_read():
     assert "cannot read that animation" in read(chat=GROUP, animation={}, document={}, caption="@six_bot look").remark
 
 
+def test_a_file_without_a_type_gets_that_of_its_name():
+    [photo] = read(document={"file_id": "p", "file_name": "IMG_1.HEIC"}).attachments
+    assert photo.media_type == "image/heic"
+
+
 def test_only_the_selected_part_is_quoted():
     earlier = FROM_BOT | {"message_id": 4, "text": "1. a 2. b"}
     assert read(text="this one", reply_to_message=earlier).quote == "1. a 2. b"

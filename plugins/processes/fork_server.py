@@ -22,9 +22,16 @@ import msgspec
 from sixgate.gateway import Unreadable
 from sixgate.gateway.text import valid_unicode
 
-_NICENESS = 10  # on a busy machine, chats come first
+_NICENESS = 10  # chats come first; under SCHED_IDLE, one busy program would leave it no time for even a small file
 _MEMORY_BYTES = 2**30
 _SUCCEEDED = b"\0succeeded"  # the server adds it to the output of a fork that ended well
+
+
+class TooSlow(Unreadable):
+    """The parser ran out of time, which may be due to a busy machine and not to the file."""
+
+    def __init__(self) -> None:
+        super().__init__("it takes too long to read")
 
 
 class ForkServer:
@@ -43,9 +50,6 @@ class ForkServer:
             )
         with suppress(OSError):  # it may have ended already
             os.setpriority(os.PRIO_PROCESS, self.process.pid, _NICENESS)
-            # Niceness alone lets it finish its time slice whenever one of our threads wakes.
-            if sys.platform == "linux":
-                os.sched_setscheduler(self.process.pid, os.SCHED_IDLE, os.sched_param(0))
 
     def is_alive(self) -> bool:
         """False if something else has killed it, such as a lack of memory."""
@@ -82,7 +86,7 @@ def run_job(fork: socket.socket, parse: Callable[..., object], arguments: tuple[
                     break
                 output += chunk
     except TimeoutError:
-        raise Unreadable("it takes too long to read") from None
+        raise TooSlow from None
     if not output.endswith(_SUCCEEDED):
         raise Unreadable(output.decode(errors="replace") or "it is too complex to read")
     return bytes(output.removesuffix(_SUCCEEDED))

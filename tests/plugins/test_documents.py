@@ -63,6 +63,11 @@ async def test_a_parser_gets_none_of_the_environment(monkeypatch):
     assert await parse_in_child("ann", os.getenv, "MAIN_KEY", "unset") == "unset"
 
 
+async def test_a_parser_yields_to_chats_but_still_runs_on_a_busy_machine():
+    assert await parse_in_child("ann", os.getpriority, os.PRIO_PROCESS, 0, returns=int) >= 10
+    assert await parse_in_child("ann", os.sched_getscheduler, 0, returns=int) != os.SCHED_IDLE
+
+
 async def test_a_parser_that_takes_too_much_memory_costs_only_its_own_file():
     with pytest.raises(Unreadable, match="too complex"):
         await parse_in_child("ann", bytearray, 2**31)

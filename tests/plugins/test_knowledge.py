@@ -14,6 +14,7 @@ from sixgate.plugins.memory.knowledge.folder import Folder
 from sixgate.plugins.memory.knowledge.indexer import Indexer
 from sixgate.plugins.memory.knowledge.passages import passages_of
 from sixgate.plugins.memory.knowledge.settings import configured
+from sixgate.plugins.processes.fork_server import TooSlow
 
 RETURNS = "\ufeff# Returns\r\n\r\nRefunds take 14 days.\r\n\r\n## Postage\r\nWe pay for parcels."
 QUESTION = "How long does a refund take?"
@@ -84,6 +85,32 @@ async def test_every_unused_file_is_named_with_its_reason(bot, docs, caplog):
     for name in ("broken.pdf", "film.mov", "empty.md", ".git", "dangling.md", "loop"):
         assert f"skipped help/{name}: " in status
         assert f"skipping {name}: " in caplog.text
+
+
+async def time_out(self, path):
+    raise TooSlow
+
+
+async def test_a_document_that_took_too_long_is_read_again_an_hour_later(bot, docs, monkeypatch, autojump_clock):
+    async with bot.running():
+        indexer = Indexer("help", configured(bot.host)["help"], bot.host)
+        with monkeypatch.context() as busy:
+            busy.setattr(Folder, "read", time_out)
+            await indexer.refresh()
+        await indexer.refresh()
+        assert "skipped help/returns.md: it takes too long" in await bot.admin("knowledge status")
+        await trio.sleep(3601)
+        await indexer.refresh()
+        assert "1 indexed, 0 skipped" in await bot.admin("knowledge status")
+
+
+async def test_a_change_that_took_too_long_to_read_leaves_the_earlier_copy(bot, docs, monkeypatch):
+    async with bot.running():
+        await refresh(bot)
+        (docs / "returns.md").write_text("Refunds take 30 days.")
+        monkeypatch.setattr(Folder, "read", time_out)
+        await refresh(bot)
+        assert "14 days" in await bot.admin("knowledge search refunds")
 
 
 async def test_a_hidden_sheet_is_left_out_and_named(docs):

@@ -15,11 +15,13 @@ from sixgate.plugins.memory.knowledge.settings import KnowledgeSettings, configu
 from sixgate.plugins.memory.knowledge.source import MAX_CHARACTERS, Listed, Source, Unavailable
 from sixgate.plugins.memory.store import StoredMemory
 lazy from sixgate.plugins.memory.knowledge.site import Site
+lazy from sixgate.plugins.processes.fork_server import TooSlow
 
 log = logging.getLogger(__name__)
 
 _ROWS_AT_ONCE = 200
 _RETRY_SECONDS = 900
+_SLOW_RETRY_SECONDS = 3600  # a file that really is too slow keeps a parser busy at each try
 
 
 class Indexer:
@@ -34,6 +36,7 @@ class Indexer:
         self._index = host.shared(StoredMemory).index
         self._source = _source(name, settings, host)
         self._refreshing = trio.Lock()
+        self._retry_at: dict[tuple[str, str], float] = {}  # for files that took too long, by path and stamp
         for agent in settings.agents:
             if "*" not in agent and agent not in host.agents:
                 problem = f"there is no agent `{agent}`; {suggestion(agent, host.agents)}"
@@ -79,7 +82,12 @@ class Indexer:
         for path in known.keys() - present.keys():
             await self._index.file_document(name, path, [], replace=True)
             await store.run(files.remove, name, path)
-        changed = sorted(path for path, listed in present.items() if listed.stamp != known.get(path))
+        self._retry_at = {file: time for file, time in self._retry_at.items() if time > trio.current_time()}
+        changed = sorted(
+            path
+            for path, listed in present.items()
+            if listed.stamp != known.get(path) and (path, listed.stamp) not in self._retry_at
+        )
         # They are noted first, so that progress can be shown, and so that after a crash none is added twice.
         for paths in batched(changed, _ROWS_AT_ONCE, strict=False):
             await store.run_bulk(files.save, name, paths, FileRecord("", "waiting"))
@@ -90,6 +98,11 @@ class Indexer:
             except Unavailable as error:
                 reached = False
                 record = FileRecord("", "skipped", f"{str(error).rstrip('.')}; any earlier copy stays in use")
+            except TooSlow as error:
+                self._retry_at[path, present[path].stamp] = trio.current_time() + _SLOW_RETRY_SECONDS
+                record = FileRecord(
+                    "", "skipped", f"{error}; it is tried again later, and any earlier copy stays in use"
+                )
             else:
                 await self._index.file_document(name, path, passages, replace=path in known)
             await self._record(path, record)
@@ -110,6 +123,8 @@ class Indexer:
             return [], FileRecord(listed.stamp, "skipped", listed.problem)
         try:
             document = await self._source.read(path)
+        except TooSlow:
+            raise
         except Unreadable as error:
             return [], FileRecord(listed.stamp, "skipped", str(error))
         passages = await trio.to_thread.run_sync(passages_of, document, abandon_on_cancel=True)

@@ -2,6 +2,7 @@
 
 import io
 import posixpath
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
@@ -19,6 +20,16 @@ from sixgate.plugins.documents.xlsb_numbers import XlsbNumbers
 
 _MOST_ROWS = 2**20
 _MOST_COLUMNS = 2**14
+_CHUNK_BYTES = 2**20
+# A sheet's XML can hide something by itself only if it matches one of these. Apart, they are searched much faster.
+_SIGNS_OF_HIDING = (
+    re.compile(rb"""hidden\s*=\s*(["'])(?!0\1|false\1)[^<]*?\1"""),
+    re.compile(rb"""ht(?<=\sht)\s*=\s*(["'])(?![1-9][\d.]*\1)[^<]*?\1"""),  # a height below 1
+    re.compile(rb"""width\s*=\s*(["'])(?![1-9][\d.]*\1)[^<]*?\1"""),
+    re.compile(rb"rPr"),  # a font for a part of a cell
+    re.compile(rb"<!DOCTYPE"),  # it may declare attributes and entities
+    re.compile(rb"\0"),  # UTF-16, in which the others do not match
+)
 
 
 @dataclass
@@ -117,6 +128,8 @@ class _XlsxSheets:
 
     def hidden(self, path: str) -> HiddenCells:
         hidden = HiddenCells()
+        if not (self._hiding or self._strings or self._has_signs_of_hiding(path)):
+            return hidden
         recoloured: list[str] = []
         row = 0
         with self._archive.open(path) as content:
@@ -140,15 +153,26 @@ class _XlsxSheets:
         hidden.keep(recoloured)
         return hidden
 
+    def _has_signs_of_hiding(self, path: str) -> bool:
+        """A search of the bytes, which takes a fraction of the time that parsing them does."""
+        last_tag = b""
+        with self._archive.open(path) as content:
+            while chunk := content.read(_CHUNK_BYTES):
+                text = last_tag + chunk
+                if any(sign.search(text) for sign in _SIGNS_OF_HIDING):
+                    return True
+                last_tag = text[max(text.rfind(b"<"), 0) :]  # the chunk may have ended within it
+        return False
+
     def _unseen(self, row: Element) -> Iterator[tuple[int, str]]:
         """The column of each cell that is not all seen, and what is."""
         for position, cell in enumerate(row):
             name = cell.get("s", "0")
             kind = cell.get("t", "n")
-            string = cell.find("{*}is") if kind == "inlineStr" else None
+            string = cell if kind == "inlineStr" else None
             if kind == "s" and self._strings:
                 string = self._strings.get(cell.findtext("{*}v", ""))
-            runs = [] if string is None else string.findall("{*}r")
+            runs = [] if string is None else [each for each in string.iter() if each.tag.rpartition("}")[2] == "r"]
             if not (len(cell) and name in self._styles.cells and (runs or name in self._hiding)):
                 continue
             style = self._styles.cells[name]

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
+from msgspec import Struct
+from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from tinycss2.color4 import Color, parse_color  # type: ignore[import-untyped]
 
@@ -16,6 +18,9 @@ _OFF_SCREEN_PIXELS = -999
 _VARIABLE = re.compile(r"var\(\s*(--[\w-]+)\s*\)")
 _NO_AREA = re.compile(r"rect\((?:\s*[01](?:px)?[\s,]*){4}\)|inset\((?:50|100)%\)|circle\(0\w*%?\)|scale[xy]?\(0\)")
 _CLEAR = ("", "none", "transparent", "inherit", "initial", "unset", "0 0")
+_STYLING_ATTRIBUTES = frozenset(("hidden", "color", "text", "bgcolor", "background", "href"))
+_MAY_HIDE = "style, link[rel~=stylesheet i], [style], [hidden], [color], [text], [bgcolor]"
+_REMEMBERED = 4096  # a page's many elements share few styles, so each is worked out once
 
 _FOR_SCREEN_READERS = re.compile(r"sr-only|visually-?hidden|screen-?reader", re.IGNORECASE)
 _WIDGET = re.compile(
@@ -31,8 +36,7 @@ _LABEL_CHARACTERS = 300
 _SCRIPT_TEXT = re.compile(r"""(classList\.\w+\(|Class\(|)["'`]([^"'`\n]{1,200})["'`]""")
 
 
-@dataclass(frozen=True)
-class _Look:
+class _Look(Struct, frozen=True):
     """What an element hands down to its text and its children."""
 
     ink: Colour | None
@@ -40,7 +44,7 @@ class _Look:
     is_clear: bool = False
     is_invisible: bool = False
     pixels: float = 16
-    variables: Mapping[str, str] = field(default_factory=dict)
+    variables: Style = frozendict()
 
     @property
     def is_unseen(self) -> bool:
@@ -50,6 +54,8 @@ class _Look:
 
 def remove_hidden(page: LexborHTMLParser, linked: Mapping[str, str]) -> None:
     """`linked` has the style sheets that came in the same file as the page, by file name."""
+    if page.css_first(_MAY_HIDE) is None:
+        return
     for node in list(_Page(page, linked).unseen()):
         node.decompose()
 
@@ -93,51 +99,34 @@ class _Page:
             children = list(node.iter(include_text=True))
             if any(child.is_element_node and self._is_backdrop(child) for child in children):
                 look = replace(look, ground=None)
+            is_unseen = look.is_unseen
             for child in children:
                 if child.is_element_node and child.tag not in ("head", "script", "style", "svg"):
                     waiting.append((child, look))
-                elif child.is_text_node and look.is_unseen and child.text().strip():
+                elif is_unseen and child.is_text_node and child.text().strip():
                     yield child
 
     def _style(self, node: LexborNode, inherited: _Look) -> Style:
         attributes = node.attributes
-        defaults = {
-            "display": "none" if "hidden" in attributes else None,
-            "color": attributes.get({"font": "color", "body": "text"}.get(node.tag or "", "")),
-            "background": attributes.get("bgcolor"),
-            "background-image": attributes.get("background"),
-        }
-        if node.tag == "a" and "href" in attributes:
-            defaults["color"] = "blue"
-        style = {name: value.lower() for name, value in defaults.items() if value} | self._styles.of(node)
-
-        def value_of(variable: re.Match[str]) -> str:
-            return style.get(variable[1]) or inherited.variables.get(variable[1], variable[0])
-
-        return {name: _VARIABLE.sub(value_of, value)[:200] for name, value in style.items()}
+        style = self._styles.of(node)
+        if not _STYLING_ATTRIBUTES.isdisjoint(attributes):
+            defaults = {
+                "display": "none" if "hidden" in attributes else None,
+                "color": attributes.get({"font": "color", "body": "text"}.get(node.tag or "", "")),
+                "background": attributes.get("bgcolor"),
+                "background-image": attributes.get("background"),
+            }
+            if node.tag == "a" and "href" in attributes:
+                defaults["color"] = "blue"
+            style = frozendict({name: value.lower() for name, value in defaults.items() if value}) | style
+        return _with_values(style, inherited.variables)
 
     def _look(self, node: LexborNode, style: Style, inherited: _Look) -> _Look:
-        look = inherited
-        if variables := {name: value for name, value in style.items() if name.startswith("--")}:
-            look = replace(look, variables={**look.variables, **variables})
-        # A class that a missing style sheet defines may change any colour.
-        is_unknown = self._lacks_a_sheet and not {"color", "background"} <= style.keys()
-        if is_unknown or "dark" in style.get("color-scheme", ""):
-            look = replace(look, ink=None, ground=None)
-        look = _painted(look, style)
-        possible = {name for name, _ in self._styles.possible(node)}
-        if "color" in possible:
-            look = replace(look, ink=None, is_clear=False)
-        if any(name.startswith("background") for name in possible):
-            look = replace(look, ground=None)
+        possible = frozenset(dict(self._styles.possible(node)))
+        look = _styled(inherited, style, possible, self._lacks_a_sheet, "class" in node.attrs)
         if "visibility" in style:
             is_hidden = style["visibility"] in ("hidden", "collapse")
             look = replace(look, is_invisible=is_hidden and not self._may_appear(node, style))
-        if size := _LENGTH.search(style.get("font-size", "")):
-            scale = look.pixels / 16 if size[2] in ("em", "%") else 1
-            look = replace(look, pixels=float(size[1]) * _PIXELS[size[2]] * scale)
-        elif "font-size" in {*style, *possible} or (self._lacks_a_sheet and "class" in node.attributes):
-            look = replace(look, pixels=16)
         return look
 
     def _is_backdrop(self, node: LexborNode) -> bool:
@@ -189,6 +178,39 @@ def _reveals(name: str, value: str) -> bool:
     return value not in ("0", "0px", "hidden") and (name, value) != ("display", "none")
 
 
+@lru_cache(_REMEMBERED)
+def _with_values(style: Style, inherited: Style) -> Style:
+    """With the value of each variable in its place."""
+
+    def value_of(variable: re.Match[str]) -> str:
+        return style.get(variable[1]) or inherited.get(variable[1], variable[0])
+
+    return frozendict({name: _VARIABLE.sub(value_of, value)[:200] for name, value in style.items()})
+
+
+@lru_cache(_REMEMBERED)
+def _styled(look: _Look, style: Style, possible: frozenset[str], lacks_a_sheet: bool, has_class: bool) -> _Look:
+    """With the variables, colours and size that a style sets. `possible` has the properties that may change later."""
+    if variables := {name: value for name, value in style.items() if name.startswith("--")}:
+        look = replace(look, variables=look.variables | variables)
+    # A class that a missing style sheet defines may change any colour.
+    is_unknown = lacks_a_sheet and not {"color", "background"} <= style.keys()
+    if is_unknown or "dark" in style.get("color-scheme", ""):
+        look = replace(look, ink=None, ground=None)
+    look = _painted(look, style)
+    if "color" in possible:
+        look = replace(look, ink=None, is_clear=False)
+    if any(name.startswith("background") for name in possible):
+        look = replace(look, ground=None)
+    if size := _LENGTH.search(style.get("font-size", "")):
+        scale = look.pixels / 16 if size[2] in ("em", "%") else 1
+        look = replace(look, pixels=float(size[1]) * _PIXELS[size[2]] * scale)
+    elif "font-size" in {*style, *possible} or (lacks_a_sheet and has_class):
+        look = replace(look, pixels=16)
+    return look
+
+
+@lru_cache(_REMEMBERED)
 def _is_removed(style: Style) -> bool:
     """Whether nothing in an element is drawn, whatever its children declare."""
     if style.get("display") == "none" or style.get("content-visibility") == "hidden":
@@ -232,6 +254,7 @@ def _painted(look: _Look, style: Style) -> _Look:
     return look
 
 
+@lru_cache(_REMEMBERED)
 def _colour(value: str) -> tuple[Colour | None, float]:
     """A colour and its opacity."""
     parsed = parse_color(value)

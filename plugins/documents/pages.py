@@ -39,6 +39,8 @@ def _parsed(html: str, url: str, invisible_text: bool, stylesheets: Mapping[str,
         url = _target(base, url)
     for link in page.css("a[href]"):
         link.attrs["href"] = _target(link, url)
+    for link in page.css("a[title]"):
+        del link.attrs["title"]
     for image in page.css("img"):
         if description := " ".join((image.attrs.get("alt") or "").split()):
             image.insert_before(f"(Image: {description})")
@@ -56,8 +58,6 @@ def _target(link: LexborNode, url: str) -> str:
 
 def _markdown(node: LexborNode | None) -> str:
     soup = BeautifulSoup((node.html or "") if node else "", "html.parser")
-    for link in soup.select("a[title]"):
-        del link["title"]
     # A table that lays out a page would put all of the page on one line.
     for table in soup.find_all("table"):
         if table.get("role") == "presentation" or table.find(["table", "h1", "h2"]):

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from operator import itemgetter
 from typing import NamedTuple
 
 import tinycss2  # type: ignore[import-untyped]
@@ -11,7 +12,7 @@ from cssselect2 import SelectorError, parser  # type: ignore[import-untyped]
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from tinycss2.ast import Node  # type: ignore[import-untyped]
 
-type Style = dict[str, str]
+type Style = frozendict[str, str]
 """Values by property, in lower case."""
 
 _WANTED = re.compile(
@@ -29,6 +30,8 @@ _STATE = (
 )
 _STATE_ALONE = re.compile(rf"(?<![^\s>+~(])(?:{_STATE})(?![\w-])")
 _STATE_ATTACHED = re.compile(rf"(?:{_STATE})(?![\w-])")
+_PLAIN_SELECTOR = re.compile(r"[\w\s.#:>+~*-]*", re.ASCII)  # without brackets or escapes
+_CLASS_OR_ID = re.compile(r"[.#]([\w-]+)")
 _DECORATION = re.compile(r"::?(?:before|after)$")
 
 
@@ -46,6 +49,7 @@ class Styles:
     def __init__(self, page: LexborHTMLParser, sheets: Iterable[tuple[str, str]]) -> None:
         """Each sheet comes with the media that it is for."""
         self._page = page
+        self._inline: dict[str, list[tuple[bool, str, str]]] = {}
         self._matched = defaultdict[int, list[tuple[bool, str, str]]](list)
         self._possible = defaultdict[int, list[tuple[str, str]]](list)
         rules = [
@@ -54,6 +58,12 @@ class Styles:
             if media != "print"
             for rule in _rules(tinycss2.parse_stylesheet(text), "", is_conditional=media not in _ALWAYS)
         ]
+        self._names = {
+            name
+            for attribute in (("class", "id") if rules else ())
+            for node in page.css(f"[{attribute}]")
+            for name in (node.attrs[attribute] or "").lower().split()
+        }
         for rule in sorted(rules, key=lambda rule: rule.specificity):
             self._apply(rule)
 
@@ -61,8 +71,12 @@ class Styles:
         """What is declared for an element when the page has just opened. Nothing is inherited here."""
         declarations = self._matched.get(node.mem_id, [])
         if inline := node.attributes.get("style"):
-            declarations = declarations + _declarations(tinycss2.parse_blocks_contents(inline))
-        return {name: value for _, name, value in sorted(declarations, key=lambda each: each[0])}
+            if inline not in self._inline:
+                self._inline[inline] = _declarations(tinycss2.parse_blocks_contents(inline))
+            declarations = declarations + self._inline[inline]
+        if not declarations:
+            return frozendict()
+        return frozendict({name: value for _, name, value in sorted(declarations, key=itemgetter(0))})
 
     def possible(self, node: LexborNode) -> list[tuple[str, str]]:
         """The properties and values that it gets after a click, under the pointer or on another size of screen."""
@@ -85,6 +99,9 @@ class Styles:
                 self._possible[node].extend(values)
 
     def _select(self, selector: str) -> list[int]:
+        # Each search goes through the whole page, and most of a site's rules are for its other pages.
+        if _PLAIN_SELECTOR.fullmatch(selector) and not self._names.issuperset(_CLASS_OR_ID.findall(selector.lower())):
+            return []
         with suppress(SelectolaxError):  # a browser passes over a selector that it does not know too
             return [node.mem_id for node in self._page.css(selector)]
         return []

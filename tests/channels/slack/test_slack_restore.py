@@ -90,3 +90,44 @@ async def test_a_reply_with_only_a_file_is_known_even_if_the_store_was_lost(bot,
     bot.store = backup
     await run(bot)
     assert asked(bot) == ["one"]
+
+
+async def backed_up_while_waiting(bot, slack, waiting_for):
+    """A backup in which the message "one" has had no reply."""
+    if waiting_for == "Slack":
+        bot.http.handlers["https://slack.com/api/"] = down_for_posts(slack)
+    else:
+        bot.model.will(lambda request: trio.sleep_forever())
+    async with bot.running():
+        await slack.say("one")
+        backup = MemoryDatabase(copy_of=bot.store)
+    bot.http.handlers["https://slack.com/api/"] = slack.handle
+    return backup
+
+
+def replies(slack):
+    return [text for text in slack.texts("DU1") if text.startswith("echo")]
+
+
+@pytest.mark.parametrize("ids_have_expired", [False, True])
+@pytest.mark.parametrize("waiting_for", ["the model", "Slack"])
+async def test_what_waited_in_the_backup_and_was_answered_later_is_not_answered_again(
+    bot, slack, autojump_clock, waiting_for, ids_have_expired
+):
+    backup = await backed_up_while_waiting(bot, slack, waiting_for)
+    await run(bot, 300)
+    assert replies(slack) == ["echo: one"]
+    if ids_have_expired:
+        bot.store.sql.execute("DELETE FROM seen")
+    restore(bot, backup)
+    async with bot.running():
+        await trio.sleep(300)
+        await slack.say("two")
+    assert replies(slack) == ["echo: one", "echo: two"]
+
+
+@pytest.mark.parametrize("waiting_for", ["the model", "Slack"])
+async def test_what_waited_in_the_backup_and_still_does_is_answered(bot, slack, autojump_clock, waiting_for):
+    restore(bot, await backed_up_while_waiting(bot, slack, waiting_for))
+    await run(bot, 300)
+    assert replies(slack) == ["echo: one"]

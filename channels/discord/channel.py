@@ -12,13 +12,13 @@ from sixgate.channels.discord.objects import Application, Identified, Message, U
 from sixgate.channels.discord.position import Position
 from sixgate.channels.discord.receiving import Receiver
 from sixgate.channels.discord.settings import DiscordSettings
+from sixgate.channels.discord.threads import lines_before
 from sixgate.channels.kit import Bot, ChatChannel, Intake, Part, PlatformError, RichText, Upload, sent_by
 from sixgate.gateway import Attachment, Host, HttpError, HttpRequest, IdKind, Incoming, Outgoing, Refused, SessionKey
 
 _THREAD_NAME_CHARACTERS = 100
 _PUBLIC_THREAD = 11
 _CANNOT_REPLY = 160002  # a reply needs the permission Read Message History
-_EARLIER_MESSAGES = 50
 _IDS: dict[IdKind, tuple[str, str]] = {
     "person": ("[1-9][0-9]*", "a Discord user's id is a long number, which Copy User ID gives in developer mode"),
     "group": ("[1-9][0-9]*", "a Discord channel's id is a long number, which Copy Channel ID gives in developer mode"),
@@ -159,14 +159,8 @@ class DiscordChannel(ChatChannel):
         if not (session.thread and message.id.isdecimal()):
             return ""
         place = await self._directory.places.get(session.thread)
-        earlier = await self._asking.get(_messages(session), list[Message], before=message.id, limit=_EARLIER_MESSAGES)
-        lines = [f"Title: {place.name}"]
-        for each in sorted(earlier, key=lambda each: int(each.id)):
-            # A thread that was begun on a message starts with an empty one that refers to it.
-            said = each if each.content else each.referenced_message or each
-            if text := inbound.whole_text(said.forwarded or said):
-                lines.append(f"discord:{said.author.id} ({said.author.username}): {text}")
-        return "\n".join(" ".join(line.split()) for line in lines)
+        title = " ".join(f"Title: {place.name}".split())
+        return "\n".join([title, *await lines_before(self._asking, session.thread, message.id)])
 
     async def files_before(self, message: Incoming) -> tuple[Attachment, ...]:
         session = message.session

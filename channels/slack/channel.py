@@ -9,7 +9,7 @@ import trio
 
 from sixgate.channels.kit import Bot, ChatChannel, Intake, Locale, Part, PlatformError, RichText, Upload, sent_by
 from sixgate.channels.slack import contents, outbound
-from sixgate.channels.slack.api import Answer, Refusal, WebApi
+from sixgate.channels.slack.api import Answer, Page, Refusal, WebApi
 from sixgate.channels.slack.catch_up import CatchUp, Listener
 from sixgate.channels.slack.directory import Directory
 from sixgate.channels.slack.events import Event, Named, is_private
@@ -37,7 +37,7 @@ class _Chat(Answer):
     channel: Named = Named()
 
 
-class _Replies(Answer):
+class _Replies(Page):
     messages: list[Event] = []
 
 
@@ -148,9 +148,15 @@ class SlackChannel(ChatChannel):
         if session.thread in ("", ts):
             return ""
         params = {"channel": session.chat, "ts": session.thread, "latest": ts, "limit": 999}
-        earlier = (await self._asking.call("conversations.replies", _Replies, params)).messages
+        earlier: dict[str, Event] = {}  # every page repeats the thread's first message
+        while True:
+            page = await self._asking.call("conversations.replies", _Replies, params)
+            earlier |= {each.ts: each for each in page.messages}
+            if not page.response_metadata.next_cursor:
+                break
+            params["cursor"] = page.response_metadata.next_cursor
         lines = []
-        for each in earlier:
+        for each in earlier.values():
             if each.ts < ts:
                 author = f"slack:{each.user}" if each.user else "a bot"
                 lines.append(f"{author}: {' '.join(contents.whole_text(each, self._user).split())}")

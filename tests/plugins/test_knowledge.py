@@ -465,3 +465,43 @@ async def test_an_opened_part_fits_a_small_window(bot, docs):
         part = (await bot.use("open_document", document="help/long.md")).text
     assert "More follows" in part
     assert "left out" not in last_prompt(bot)
+
+
+async def alerts(bot):
+    await trio.sleep(5)
+    return [reply.text for reply, _ in bot.channel.sent if "too large" in reply.text]
+
+
+@pytest.mark.parametrize(
+    ("limit", "shown"),
+    [
+        ("folder._MAX_BYTES", "skipped help/returns.md: it is larger than"),
+        ("indexer.MAX_CHARACTERS", "partly read help/returns.md: only the first 20 characters"),
+    ],
+)
+async def test_the_owners_hear_once_of_a_file_that_is_too_large(bot, docs, autojump_clock, monkeypatch, limit, shown):
+    monkeypatch.setattr(f"sixgate.plugins.memory.knowledge.{limit}", 20)
+    async with bot.running():
+        await refresh(bot)
+        assert shown in await bot.admin("knowledge status")
+        assert len(await alerts(bot)) == 1
+        (docs / "returns.md").write_text(RETURNS * 2)
+        await refresh(bot)
+        assert len(await alerts(bot)) == 1
+
+
+async def test_a_large_file_that_is_no_document_alerts_nobody(bot, docs, autojump_clock, monkeypatch):
+    monkeypatch.setattr("sixgate.plugins.memory.knowledge.folder._MAX_BYTES", 200)
+    (docs / "tour.mp4").write_bytes(bytes(300))
+    async with bot.running():
+        await refresh(bot)
+        assert await alerts(bot) == []
+
+
+async def test_the_owners_hear_of_a_sites_page_that_is_too_large(bot, site, autojump_clock):
+    site["/index"] = sitemap("2026-01-01")
+    site["/returns.md"] = bytes(5 * 2**20 + 1)
+    async with bot.running():
+        assert await refresh(bot)
+        assert "sent more than 5,242,880 bytes" in await bot.admin("knowledge")
+        assert len(await alerts(bot)) == 1

@@ -8,6 +8,7 @@ from sixgate.gateway import NOBODY, Host, Sql, Table
 State = Literal["waiting", "indexed", "skipped"]
 LISTING = ""
 """The path under which a failure to list the source is kept."""
+_ALERT_IS_DUE = "name = ? AND alerts = 1 AND alerted = 0"
 
 _MIGRATIONS = [
     [
@@ -25,6 +26,10 @@ _MIGRATIONS = [
     ],
     ["UPDATE knowledge_files SET stamp = ''"],  # and again, without its comments and hidden parts
     ["UPDATE knowledge_files SET stamp = ''"],  # and without the text that its reader cannot see
+    [
+        "ALTER TABLE knowledge_files ADD COLUMN alerts INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE knowledge_files ADD COLUMN alerted INTEGER NOT NULL DEFAULT 0",
+    ],
 ]
 
 
@@ -36,6 +41,8 @@ class FileRecord(NamedTuple):
     state: State
     note: str = ""
     """Why it was skipped, or what of it was not read."""
+    alerts: bool = False
+    """Whether the owners should hear of it, as they should of a document that is too large or unreadable."""
 
 
 def declare(host: Host) -> None:
@@ -53,10 +60,22 @@ def save(sql: Sql, name: str, paths: Sequence[str], record: FileRecord) -> None:
     """Give these files the same record."""
     for path in paths:
         sql.execute(
-            "INSERT INTO knowledge_files VALUES (?, ?, ?, ?, ?) ON CONFLICT (name, path)"
-            " DO UPDATE SET stamp = excluded.stamp, state = excluded.state, note = excluded.note",
-            (name, path, *record),
+            """INSERT INTO knowledge_files VALUES (?, ?, ?, ?, ?, ?, 0) ON CONFLICT (name, path)
+            DO UPDATE SET stamp = excluded.stamp, state = excluded.state, note = excluded.note,
+            alerts = excluded.alerts, alerted = CASE WHEN excluded.state = 'indexed' AND excluded.alerts = 0 THEN 0
+            ELSE knowledge_files.alerted END""",
+            (name, path, record.stamp, record.state, record.note, int(record.alerts)),
         )
+
+
+def is_alert_due(sql: Sql, name: str) -> bool:
+    """Whether the owners have yet to hear of some file. They hear again only if it was read well in between."""
+    return bool(sql.execute(f"SELECT 1 FROM knowledge_files WHERE {_ALERT_IS_DUE} LIMIT 1", (name,)).fetchall())
+
+
+def note_alerted(sql: Sql, name: str) -> None:
+    """Record that the owners have heard of a source's files."""
+    sql.execute(f"UPDATE knowledge_files SET alerted = 1 WHERE {_ALERT_IS_DUE}", (name,))
 
 
 def remove(sql: Sql, name: str, path: str) -> None:

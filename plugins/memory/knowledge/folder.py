@@ -121,10 +121,10 @@ def _file(entry: os.DirEntry[str]) -> Listed:
     status = entry.stat()
     if not stat.S_ISREG(status.st_mode):
         return _skipped("it is not an ordinary file")
-    if status.st_size > _MAX_BYTES:
-        return _skipped(f"it is larger than {_MAX_BYTES // 2**20} MB")
     if not entry.name.lower().endswith(_SUFFIXES):
         return _skipped("its ending is not that of a document")
+    if status.st_size > _MAX_BYTES:
+        return _skipped(f"it is larger than {_MAX_BYTES // 2**20} MB")._replace(is_over_limit=True)
     return Listed(f"{status.st_size} {status.st_mtime_ns} {status.st_mode} {status.st_uid} {status.st_gid}")
 
 

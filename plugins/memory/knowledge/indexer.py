@@ -5,7 +5,7 @@ from itertools import batched
 
 import trio
 
-from sixgate.gateway import ConfigError, Host, Passage, Unreadable
+from sixgate.gateway import ConfigError, Host, Passage, Unreadable, notice
 from sixgate.gateway.text import suggestion
 from sixgate.plugins.memory.knowledge import files
 from sixgate.plugins.memory.knowledge.files import FileRecord
@@ -68,7 +68,20 @@ class Indexer:
                 await self._record(files.LISTING, FileRecord("", "skipped", f"cannot list {error}"))
                 return False
             await self._host.store.run(files.remove, self._name, files.LISTING)
-            return await self._catch_up(present)
+            reached = await self._catch_up(present)
+            await self._alert_owners()
+            return reached
+
+    async def _alert_owners(self) -> None:
+        """If no owner can be reached, the next refresh tries again."""
+        host, name = self._host, self._name
+        if await host.store.run(files.is_alert_due, name):
+            text = notice(
+                t"Some documents of the knowledge source `{name}` are too large or unreadable, so answers will miss "
+                t"what they say. `sixgate knowledge` and the console name them."
+            )
+            if await host.post.tell_owners(text, once=f"knowledge {name} {host.now()}"):
+                await host.store.run(files.note_alerted, name)
 
     async def _keep_fresh(self) -> None:
         interval = self._settings.interval
@@ -120,20 +133,21 @@ class Indexer:
 
     async def _read(self, path: str, listed: Listed) -> tuple[list[Passage], FileRecord]:
         if listed.problem:
-            return [], FileRecord(listed.stamp, "skipped", listed.problem)
+            return [], FileRecord(listed.stamp, "skipped", listed.problem, alerts=listed.is_over_limit)
         try:
             document = await self._source.read(path)
         except TooSlow:
             raise
         except Unreadable as error:
-            return [], FileRecord(listed.stamp, "skipped", str(error))
+            return [], FileRecord(listed.stamp, "skipped", str(error), alerts=True)
         passages = await trio.to_thread.run_sync(passages_of, document, abandon_on_cancel=True)
         remarks = list(document.remarks)
-        if len(document.text) >= MAX_CHARACTERS:
+        is_cut = len(document.text) >= MAX_CHARACTERS
+        if is_cut:
             remarks.append(f"only the first {MAX_CHARACTERS:,} characters were read")
         if not passages:
             return [], FileRecord(listed.stamp, "skipped", "; ".join(remarks) or "it has no text")
-        return passages, FileRecord(listed.stamp, "indexed", "; ".join(remarks))
+        return passages, FileRecord(listed.stamp, "indexed", "; ".join(remarks), alerts=is_cut)
 
     async def _record(self, path: str, record: FileRecord) -> None:
         if record.note:

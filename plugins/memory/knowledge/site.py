@@ -5,7 +5,7 @@ from urllib.parse import urljoin, urlsplit
 
 import msgspec
 
-from sixgate.gateway import Allowed, Fetched, Host, SixgateError, Unreadable
+from sixgate.gateway import Allowed, Fetched, Host, ResponseTooLarge, SixgateError, Unreadable
 from sixgate.plugins.documents import Document, read_document
 from sixgate.plugins.memory.knowledge.site_index import SiteIndex, parsed_index
 from sixgate.plugins.memory.knowledge.source import MAX_CHARACTERS, READER, Listed, Unavailable
@@ -36,7 +36,8 @@ class Site:
         self._addresses = {}
         for address, changed in (await self._pages()).items():
             if len(found) == _MOST_PAGES:
-                found[address] = Listed("too many", f"it and all later pages are past the first {_MOST_PAGES:,}")
+                problem = f"it and all later pages are past the first {_MOST_PAGES:,}"
+                found[address] = Listed("too many", problem, is_over_limit=True)
                 break
             parts = urlsplit(address)
             if self._is_own(address):
@@ -94,6 +95,8 @@ class Site:
     async def _fetch(self, address: str) -> tuple[str, Fetched]:
         try:
             address, response = await self._fetcher.followed(address, self._hosts, one_host=False)
+        except ResponseTooLarge as error:
+            raise Unreadable(str(error)) from None
         except SixgateError as error:
             raise Unavailable(str(error)) from None
         if response.status != 200:

@@ -21,6 +21,7 @@ class Listed(NamedTuple):
     """Changes when the document may have."""
     problem: str = ""
     """Why it is not to be read, if the listing tells that already."""
+    is_over_limit: bool = False
 
 
 class Source(Protocol):

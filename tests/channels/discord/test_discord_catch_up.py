@@ -5,6 +5,7 @@ import trio
 
 from sixgate.gateway import tool
 from sixgate.gateway.testing import calls
+from tests.erasing import rows
 from tests.standins.discord import ANN, BOB, BOT, FORUM, GENERAL, OWNER
 from tests.standins.discord.world import PRIVATE_THREAD, PUBLIC_THREAD
 from tests.streaming import trickle
@@ -140,3 +141,26 @@ async def test_a_question_whose_time_ran_out_meanwhile_is_put_again(bot, discord
         discord.press(first, "Approve", OWNER)
         await trio.sleep(5)
     assert "echo: pong" in discord.told()
+
+
+async def test_an_erased_persons_thumb_is_not_counted_again(bot, discord, autojump_clock):
+    async with bot.running():
+        await discord.say(f"{MENTION}hi", GENERAL, BOB)
+        discord.react(discord.sent(GENERAL)[0], "👍", ANN)
+        await trio.sleep(5)
+        await bot.admin(f"forget discord:{ANN}")
+    await trio.sleep(HOUR)
+    async with bot.running():
+        await trio.sleep(30)
+        assert await rows(bot, "SELECT person FROM voters") == []
+        assert await ratings(bot) == (1, 0)
+
+
+async def test_an_erased_person_can_rate_a_later_reply(bot, discord, autojump_clock):
+    async with bot.running():
+        await bot.admin(f"forget discord:{ANN}")
+        await trio.sleep(5)
+        await discord.say(f"{MENTION}hi", GENERAL, BOB)
+        discord.react(discord.sent(GENERAL)[0], "👍", ANN)
+        await trio.sleep(5)
+        assert await ratings(bot) == (1, 0)

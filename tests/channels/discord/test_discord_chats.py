@@ -277,3 +277,26 @@ async def test_doctor_names_a_missing_intent_or_permission(bot, discord, autojum
     channel = bot.build().host.channels["discord"]
     await channel.connect()
     assert all(words in problem for words, problem in zip(named, await channel.diagnose(), strict=True))
+
+
+async def call_into_thread(bot, discord, length):
+    """What the model read of a thread with this many messages, and what the bot wrote there."""
+    thread = discord.add_thread(GENERAL, "Plans")
+    async with bot.running():
+        await trio.sleep(1)
+        for number in range(length):
+            discord.write(BOB, f"note {number}.", thread)
+        await discord.say(f"{MENTION}sum up", thread, wait=10)
+    return str(bot.model.requests[0].messages[0].notes), " ".join(discord.texts(thread))
+
+
+async def test_a_thread_of_many_short_messages_is_read_whole(bot, discord, autojump_clock):
+    read, written = await call_into_thread(bot, discord, 130)
+    assert [read.count(f"note {number}.") for number in range(130)] == [1] * 130
+    assert "long" not in written
+
+
+async def test_of_a_long_thread_both_ends_are_read_and_the_sender_is_told(bot, discord, autojump_clock):
+    read, written = await call_into_thread(bot, discord, 700)
+    assert [f"note {number}." in read for number in (0, 350, 699)] == [True, False, True]
+    assert "I read only the start and the end" in written

@@ -7,9 +7,10 @@ from sixgate.gateway.values.secrets import is_secret, redacted
 from sixgate.gateway.values.text import clip, estimate_tokens, moment, normalized, suggestion, table, valid_unicode
 from sixgate.gateway.values.transcript import speaker_of
 lazy from sixgate.gateway.pipeline.addresses import defanged
-lazy from sixgate.gateway.values.quotes import quote_of, without_quotes
+lazy from sixgate.gateway.values.quotes import THREAD_CHARACTERS, quote_of, without_quotes
 
 __all__ = [
+    "THREAD_CHARACTERS",
     "clip",
     "cost_in_words",
     "defanged",

@@ -16,7 +16,7 @@ from sixgate.gateway.bus.lanes import Lanes, Promise
 from sixgate.gateway.bus.outbox import Outbox, add_reply
 from sixgate.gateway.bus.replies import why_not_queued
 from sixgate.gateway.bus.workload import Workload
-from sixgate.gateway.store import inbox, outbox, records, takeover, turns
+from sixgate.gateway.store import erasures, inbox, outbox, records, takeover, turns
 from sixgate.gateway.store.inbox import Receipt
 from sixgate.gateway.values.errors import Refused, StoreError
 from sixgate.gateway.values.messages import Incoming, SessionKey
@@ -160,6 +160,9 @@ class Bus:
             if not await self._turns.permissions.resolve(sender, session, private):
                 return
             if found := await self._store.run(records.find_shown, self.identity, session.chat, shown_as):
+                # A thumb outlasts its giver's erasure on the platform, where a channel that catches up finds it again.
+                if await self._store.run(erasures.erased_since, sender, found.at):
+                    return
                 counted = await self._turns.scoring.rate(found, sender, good)
                 # A group is told once for each reply, however many of its members agree.
                 if counted and not good and (private or all(found.record.votes.values())):

@@ -19,6 +19,12 @@ def unfinished(sql: Sql) -> list[str]:
     return [person for (person,) in sql.execute("SELECT person FROM erasures")]
 
 
+def erased_since(sql: Sql, person: str, since: int) -> bool:
+    """Whether an erasure of this person began at or after a Unix time."""
+    query = "SELECT 1 FROM audit WHERE action = 'forgot' AND subject = ? AND at >= ? LIMIT 1"
+    return bool(sql.execute(query, (person, since)).fetchall())
+
+
 def end(sql: Sql, person: str) -> None:
     """Record that an erasure is done, but for the copies in the store's files."""
     sql.execute("DELETE FROM erasures WHERE person = ?", (person,))

@@ -516,4 +516,5 @@ MIGRATIONS: Migrations = [
                 WHERE position('"votes":{"'::bytea IN record) > 0""",
         },
     ],
+    ["CREATE INDEX audit_of_erasures ON audit (subject, at) WHERE action = 'forgot'"],
 ]

@@ -8,7 +8,7 @@ import trio
 from msgspec import structs
 
 from sixgate.gateway.net.http import MAX_BODY_BYTES, AnswerInstead, Fetched, Handler, HttpRequest, HttpResponse
-from sixgate.gateway.values.errors import HttpError, SocketClosed, ungrouped
+from sixgate.gateway.values.errors import HttpError, ResponseTooLarge, SocketClosed, ungrouped
 
 
 class MemoryHttp:
@@ -27,7 +27,7 @@ class MemoryHttp:
                 while chunk := await stream.receive():
                     body += chunk
                     if len(body) > max_bytes:
-                        raise HttpError(f"the server sent more than {max_bytes:,} bytes")
+                        raise ResponseTooLarge(f"the server sent more than {max_bytes:,} bytes")
                 return Fetched(stream.status, body, stream.headers)
         raise HttpError("the server did not answer in time")
 

@@ -36,6 +36,10 @@ class HttpError(SixgateError):
         self.maybe_received = maybe_received
 
 
+class ResponseTooLarge(HttpError):
+    """A response's body is longer than the caller allows, so another try would fail too."""
+
+
 class SocketClosed(HttpError):
     """A WebSocket has ended. `code` is the close code, which is 1006 if the other end gave none."""
 

@@ -10,6 +10,7 @@ ERASED = "[Erased]"
 
 QUOTE_CHARACTERS = 4000
 THREAD_CHARACTERS = 8000
+"""Of a longer `Channel.said_before`, the model gets only the start and the end, and the sender is told."""
 _CUT = r"\n\[… [\d,]+ characters left out …\]\n"  # as `clip` leaves it
 _LABELLED = re.compile(rf"^> \[Quoting (.*)\](?:\n> .*|{_CUT}.*)*", re.MULTILINE)
 _THREAD_LINE = re.compile(r"^> (\w+:\S+)(?: \(\S*\))?: .*", re.MULTILINE)

@@ -15,7 +15,7 @@ from sixgate.gateway.net.bridge.batching import Batching
 from sixgate.gateway.net.bridge.bodies import read_whole
 from sixgate.gateway.net.bridge.loop import Bridge, Job
 from sixgate.gateway.net.http import Fetched, HttpRequest
-from sixgate.gateway.values.errors import HttpError
+from sixgate.gateway.values.errors import HttpError, ResponseTooLarge
 from sixgate.gateway.values.messages import File
 from sixgate.gateway.values.settings import NetworkSettings
 
@@ -39,7 +39,7 @@ class Pool:
             async with asyncio.timeout(seconds), self.send(request) as response:
                 body = await read_whole(response.content, max_bytes)
                 if body is None:
-                    raise HttpError(f"{response.url.host} sent more than {max_bytes:,} bytes")
+                    raise ResponseTooLarge(f"{response.url.host} sent more than {max_bytes:,} bytes")
                 return Fetched(response.status, body, response.headers)
         except FAILURES as error:
             raise explained(request, error) from None

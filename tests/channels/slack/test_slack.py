@@ -260,3 +260,15 @@ def test_the_manifest_asks_only_for_what_is_used(tmp_path):
 
 async def test_it_keeps_the_channel_contract(bot, slack, autojump_clock):
     await contracts.check_channel(bot, "slack", slack.say, lambda: " ".join(slack.texts("DU1")))
+
+
+async def test_the_end_of_a_thread_with_several_pages_is_read(bot, slack, autojump_clock):
+    def replies(params):
+        is_last = "cursor" in params
+        said = {"type": "message", "user": "U3", "ts": f"1700000000.00000{1 + is_last}", "text": f"last: {is_last}"}
+        return {"messages": [said], "response_metadata": {"next_cursor": "" if is_last else "more"}}
+
+    slack.answers["conversations.replies"] = replies
+    async with bot.running():
+        await slack.say(f"{MENTION}sum up", channel="C1", thread_ts="1700000000.000001")
+    assert "> slack:U3: last: False\n> slack:U3: last: True" in bot.model.requests[0].messages[0].notes

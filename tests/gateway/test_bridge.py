@@ -5,6 +5,8 @@ from contextlib import asynccontextmanager
 
 import pytest
 import trio
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from sixgate.gateway import HttpError, HttpRequest, HttpResponse, SixgateError
 from sixgate.gateway.net.bridge.network import Network
@@ -101,3 +103,27 @@ async def test_the_proxy_is_the_configs_and_never_the_environments(monkeypatch):
         async with network.opened():
             response = await network.http.fetch(HttpRequest("GET", "http://far.invalid/x", {"X-A": "1"}), seconds=30)
     assert response.body == b"GET http://far.invalid/x 1 "
+
+
+async def test_a_websocket_keeps_its_close_code_even_if_the_close_is_cancelled():
+    async def serve(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        codes.put_nowait((await socket.receive()).data)
+        return socket
+
+    async def start():
+        server = RawTestServer(serve)
+        await server.start_server()
+        return server
+
+    codes = asyncio.Queue()
+    network = Network(NetworkSettings())
+    async with network.opened():
+        http = network.http
+        server = await http.run_asyncio(start)
+        async with http.websocket(str(server.make_url("/")), ping_seconds=60) as socket:
+            with trio.move_on_after(0):
+                await socket.close(4000)
+        assert await http.run_asyncio(codes.get) == 4000
+        await http.run_asyncio(server.close)

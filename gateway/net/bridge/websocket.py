@@ -78,14 +78,18 @@ class Socket:
                 handshake.reschedule(None)
                 self.connection = socket
                 self.job.wake()
-                async for message in socket:
-                    if len(self._messages) >= _MOST_UNREAD:
-                        raise HttpError("the socket's messages came faster than they were taken")
-                    if message.type is aiohttp.WSMsgType.TEXT:
-                        self._messages.append(message.data)
-                        self.job.wake()
-                # aiohttp wakes the reader before it closes, and leaving the block first would send 1000.
-                await socket.close(code=self._close_code)
+                try:
+                    await self._read(socket)
+                finally:  # leaving the block would send 1000, also while a close with another code is under way
+                    await socket.close(code=self._close_code)
         except FAILURES as error:
             raise explained(HttpRequest("GET", self._url), error) from None
         raise SocketClosed(socket.close_code or aiohttp.WSCloseCode.ABNORMAL_CLOSURE.value)
+
+    async def _read(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        async for message in socket:
+            if len(self._messages) >= _MOST_UNREAD:
+                raise HttpError("the socket's messages came faster than they were taken")
+            if message.type is aiohttp.WSMsgType.TEXT:
+                self._messages.append(message.data)
+                self.job.wake()

@@ -53,6 +53,7 @@ def settings(scene: Scene) -> str:
         search = {{ engine = "brave", base_url = "{scene.url}", api_key = "key", usd_per_search = {per_search} }}
         approvals.rules = [{{ decision = "allow", tools = ["provider::web_search"] }}]
         knowledge.handbook = {{ folder = "handbook", refresh_seconds = 2 }}
+        embeddings.hub_url = "{scene.url}"  # which has no model, so search goes by words
 
         [providers]
         main = {{ kind = "openai", {provider} }}

@@ -5,6 +5,7 @@ import io
 import av
 import pytest
 
+from bench.neighbours import uploads
 from sixgate.gateway import Attachment, Unreadable
 from sixgate.plugins.audio_length import seconds_in
 from tests.gateway.test_charges import EARS, serve, spent
@@ -44,6 +45,10 @@ def test_a_header_that_understates_the_length_is_not_believed():
     data = bytearray(recording(3, "flac", "flac"))
     data[22:26] = (100).to_bytes(4)  # the number of samples, in STREAMINFO
     assert seconds_in(bytes(data)) == pytest.approx(3, abs=0.1)
+
+
+def test_a_voice_note_whose_timestamps_understate_its_length_is_not_believed():
+    assert seconds_in(uploads.recording("", 10, forged=True)) == pytest.approx(600, abs=5)
 
 
 def test_a_playlist_is_not_followed(tmp_path, monkeypatch):

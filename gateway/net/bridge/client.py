@@ -12,7 +12,6 @@ import trio
 from yarl import URL
 
 from sixgate.gateway.net.bridge.batching import Batching
-from sixgate.gateway.net.bridge.bodies import read_whole
 from sixgate.gateway.net.bridge.loop import Bridge, Job
 from sixgate.gateway.net.http import Fetched, HttpRequest
 from sixgate.gateway.values.errors import HttpError, ResponseTooLarge
@@ -37,7 +36,7 @@ class Pool:
     async def fetch(self, request: HttpRequest, seconds: float, max_bytes: int) -> Fetched:
         try:
             async with asyncio.timeout(seconds), self.send(request) as response:
-                body = await read_whole(response.content, max_bytes)
+                body = await self._bridge.bodies.read_whole(response.content, max_bytes)
                 if body is None:
                     raise ResponseTooLarge(f"{response.url.host} sent more than {max_bytes:,} bytes")
                 return Fetched(response.status, body, response.headers)

@@ -14,6 +14,7 @@ import uvloop
 from trio.lowlevel import Abort
 
 from sixgate.gateway.net.bridge.batching import Ticker
+from sixgate.gateway.net.bridge.bodies import BodyReader
 from sixgate.gateway.net.bridge.mailbox import Mailbox
 from sixgate.gateway.values.wakeups import wake_soon
 
@@ -24,6 +25,7 @@ class Bridge:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop = loop
         self.ticker = Ticker(loop)
+        self.bodies = BodyReader()
         token = trio.lowlevel.current_trio_token()
         self.to_asyncio = Mailbox(self._wake_asyncio)
         # Waking trio at the end of asyncio's round, not in the middle, lets the whole round's results cross together.

@@ -15,7 +15,6 @@ lazy from aiohttp.web_request import BaseRequest
 lazy from aiohttp.web_response import Response, StreamResponse
 lazy from aiohttp.web_server import Server
 
-from sixgate.gateway.net.bridge.bodies import read_whole
 from sixgate.gateway.net.bridge.loop import Bridge
 from sixgate.gateway.net.http import AnswerInstead, Handler, HttpRequest, HttpResponse
 from sixgate.gateway.values.errors import SixgateError
@@ -34,7 +33,7 @@ async def listen(bridge: Bridge, host: str, port: int, handler: Handler, max_byt
 
     async def receive(request: BaseRequest) -> StreamResponse:
         async with asyncio.timeout(_BODY_SECONDS):
-            body = await read_whole(request.content, max_bytes)
+            body = await bridge.bodies.read_whole(request.content, max_bytes)
         if body is None:
             raise HTTPRequestEntityTooLarge(max_bytes)
         exchange = _Exchange(bridge, request, body)

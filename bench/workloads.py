@@ -8,6 +8,7 @@ import math
 import random
 import re
 import sys
+import textwrap
 from pathlib import Path
 
 import PIL.Image
@@ -173,8 +174,9 @@ class Document(Plain):
     evidence = "Quarterly"
 
     async def act(self, user):
-        pages = [f"Quarterly {random_words(300)}" for _ in range(2 * self.size)]
-        await self.ask(user, "Sum this up.", file=File(f"report-{user}.pdf", "application/pdf", pdf(*pages)))
+        pages = [textwrap.fill(f"Quarterly {random_words(300)}", 90) for _ in range(2 * self.size)]
+        data = pdf(*pages, size=(595, 842))
+        await self.ask(user, "Sum this up.", file=File(f"report-{user}.pdf", "application/pdf", data))
 
 
 class Image(Plain):

@@ -22,8 +22,8 @@ def zipped(members):
     return file.getvalue()
 
 
-def pdf(*pages, field=None, link=None, password=None):
-    """Each page is its text, or `SCAN`. An empty password locks the file only against editing."""
+def pdf(*pages, field=None, link=None, password=None, size=(200, 99)):
+    """Each page is its text, in lines, or `SCAN`. An empty password locks the file only against editing."""
     import pypdf
     from pypdf.annotations import Link
     from pypdf.generic import ArrayObject, DictionaryObject, NameObject, StreamObject, TextStringObject
@@ -39,9 +39,11 @@ def pdf(*pages, field=None, link=None, password=None):
             writer.append(io.BytesIO(saved(PIL.Image.new("RGB", (60, 80), "gray"), "PDF")))
             continue
         content = StreamObject()
-        content.set_data(f"BT /F 9 Tf 9 9 Td ({text}) Tj ET".encode())
+        lines = text.split("\n")
+        shown = " 0 -11 Td ".join(f"({line}) Tj" for line in lines)
+        content.set_data(f"BT /F 9 Tf 9 {11 * len(lines) - 2} Td {shown} ET".encode())
         font = table(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
-        writer.add_blank_page(200, 99).update(
+        writer.add_blank_page(*size).update(
             table(Contents=writer._add_object(content), Resources=table(Font=table(F=font)))
         )
     if field:

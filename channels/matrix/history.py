@@ -8,8 +8,9 @@ from sixgate.channels.matrix.api import Api, path
 from sixgate.channels.matrix.plain import Encryption, Undecryptable
 from sixgate.channels.matrix.rooms import Room
 from sixgate.channels.matrix.wire import Content, Event, Page
+from sixgate.gateway.text import THREAD_CHARACTERS
 
-_THREAD_EVENTS = 100
+_PAGE_SIZE = 100
 
 
 class History:
@@ -44,11 +45,21 @@ class History:
         return event.read(Content)
 
     async def thread(self, room: Room, root: str) -> list[Event]:
-        """A thread's first event and its latest ones, oldest first."""
+        """A thread's events, oldest first. Of one that will be cut, only the first and the latest are fetched."""
         where = path("v1", "rooms", room.id, "relations", root, "m.thread")
-        page = await self._api.find(where, Page, {"limit": _THREAD_EVENTS}) or Page()
-        events = [await self.event(room, root), *[await self._readable(room, each) for each in reversed(page.chunk)]]
-        return [event for event in events if event]
+        query: dict[str, str | int] = {"limit": _PAGE_SIZE}
+        newest_first: list[Event | None] = []
+        characters = 0
+        while characters <= THREAD_CHARACTERS:
+            page = await self._api.find(where, Page, query) or Page()
+            for each in page.chunk:
+                event = await self._readable(room, each)
+                newest_first.append(event)
+                characters += len(each.sender) + (len(str(event.content.get("body", ""))) if event else 0)
+            if not (page.chunk and page.next_batch):
+                break
+            query["from"] = page.next_batch
+        return [event for event in (await self.event(room, root), *reversed(newest_first)) if event]
 
     async def _readable(self, room: Room, event: Event) -> Event | None:
         with suppress(Undecryptable):

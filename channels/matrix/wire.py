@@ -87,6 +87,8 @@ class Page(Struct, frozen=True):
 
     chunk: list[Event] = []
     end: str = ""
+    next_batch: str = ""
+    """What `/relations` gives in place of `end`."""
 
 
 class Reference(Struct, frozen=True):

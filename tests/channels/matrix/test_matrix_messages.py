@@ -1,12 +1,13 @@
 """What people write, and what they see."""
 
 import io
+import re
 
 import pytest
 import trio
 
 from sixgate.channels.kit import render
-from sixgate.channels.matrix import outbound
+from sixgate.channels.matrix import history, outbound
 from sixgate.channels.matrix.contents import attachments, forwarded_from, words
 from sixgate.channels.matrix.plain import Plain
 from sixgate.channels.matrix.wire import Content, Event
@@ -126,6 +127,19 @@ async def test_a_thread_is_a_conversation_that_needs_one_mention(bot, matrix):
     assert second["content"]["m.relates_to"]["event_id"] == root
     assert "the topic" in str(bot.model.requests[0].messages)
     assert "an aside" in str(bot.model.requests[0].messages)
+
+
+async def test_a_thread_of_several_pages_is_read_whole(bot, matrix, monkeypatch):
+    monkeypatch.setattr(history, "_PAGE_SIZE", 2)
+    room = await matrix.group()
+    bot.model.will("done")
+    async with matrix.running():
+        root = await matrix.olga.say(room, "the topic")
+        for number in range(5):
+            await matrix.olga.say(room, f"aside {number}", in_thread(root, root))
+        await matrix.ann.mention(room, "sum up", in_thread(root, root))
+        await matrix.ann.hears(room, "done")
+    assert re.findall(r"aside (\d)", bot.model.requests[0].messages[-1].content) == list("01234")
 
 
 async def test_an_edit_corrects_ones_own_waiting_message_and_nobody_elses(bot, matrix):

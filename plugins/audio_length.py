@@ -19,7 +19,7 @@ def seconds_in(data: bytes) -> float:
         with av.open(io.BytesIO(data), "r", options=_OPTIONS) as file:
             # Voice notes are Opus in Ogg, where FFmpeg reads each packet's length from the packet without decoding it.
             is_ogg = file.format.name == "ogg"
-            opus = {each.index for each in file.streams.audio if is_ogg and each.codec.name == "opus"}
+            opus = {each.index for each in file.streams.audio if is_ogg and each.cctx.codec.name == "opus"}
             for packet in file.demux(file.streams.audio):
                 track = packet.stream_index
                 seconds[track] += (packet.duration or 0) / _OPUS_RATE if track in opus else _decoded_seconds(packet)

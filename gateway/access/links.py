@@ -5,7 +5,6 @@ accounts. That is why a link can be undone without loss.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 
 from sixgate.gateway.store.links import StoredLinks
 from sixgate.gateway.values.budgets import Limit
@@ -24,17 +23,17 @@ class Links:
     def replace(self, stored: StoredLinks) -> None:
         """Take in what the store has now."""
         self._stored = stored
-        vars(self).pop("_groups", None)
+        self._groups: _Groups | None = None
         self._once_linked = {account for link in stored.former for account in link[:2]}
 
     def accounts(self, account: str) -> tuple[str, ...]:
         """All of a person's accounts, starting with this one."""
-        group = self._groups.get(account)
+        group = self._current().get(account)
         return (account, *(other for other in group if other != account)) if group else (account,)
 
     def people(self) -> list[tuple[str, ...]]:
         """The accounts of each person who has several."""
-        return sorted(set(self._groups.values()))
+        return sorted(set(self._current().values()))
 
     def payers(self, account: str, limit: Limit, hour: int) -> tuple[str, ...]:
         """The accounts whose spending counts against one of this account's limits.
@@ -48,9 +47,10 @@ class Links:
         lingering = [(one, other) for one, other, ended in self._stored.former if ended >= began]
         return _grouped([*self._configured(), *self._stored.current, *lingering]).get(account, accounts)
 
-    @cached_property
-    def _groups(self) -> _Groups:
-        return _grouped([*self._configured(), *self._stored.current])
+    def _current(self) -> _Groups:
+        if self._groups is None:
+            self._groups = _grouped([*self._configured(), *self._stored.current])
+        return self._groups
 
 
 def _grouped(links: Iterable[Sequence[str]]) -> _Groups:

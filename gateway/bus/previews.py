@@ -50,8 +50,7 @@ class Previews:
         showing = Showing(self._due, preview)
         if self._channel.preview_after is not None and not preview.message.unprompted:
             self._due[showing] = trio.current_time() + self._channel.preview_after
-            if self._timer:
-                self._timer.unpark()
+            self._timer.unpark()
         return showing
 
     async def run(self) -> None:

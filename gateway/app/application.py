@@ -11,6 +11,7 @@ from sixgate.gateway.access.folders import Folders
 from sixgate.gateway.access.people import People
 from sixgate.gateway.access.permissions import Membership, Permissions
 from sixgate.gateway.access.roster import Roster
+from sixgate.gateway.app import erasure_list
 from sixgate.gateway.app.admin import ENDPOINT, serve_admin
 from sixgate.gateway.app.names import Names
 from sixgate.gateway.app.supervise import supervise_service
@@ -37,6 +38,7 @@ from sixgate.gateway.sessions.sessions import Sessions
 from sixgate.gateway.store import end_users, ledger, nodes
 from sixgate.gateway.store.database import Database
 from sixgate.gateway.store.file_upgrade import ImageUpgrade
+from sixgate.gateway.store.sqlite import SqliteDatabase
 from sixgate.gateway.turn.engine import Engine
 from sixgate.gateway.values.errors import ConfigError, Refused
 from sixgate.gateway.values.events import Events
@@ -67,6 +69,7 @@ class Application:
         self._config = config
         self._memberships: list[Membership] = []
         self._services: list[Service] = []
+        self._is_store_on_disk = store.shared or isinstance(store, SqliteDatabase)
         self.host = self._empty_host(http, store, now, events, gateway)
         with config.blamed():
             self._build_components()
@@ -84,6 +87,8 @@ class Application:
                 await store.run(nodes.clear)
                 await store.run(ledger.settle_abandoned, 2**31)
             await self.load()
+            if self._is_store_on_disk:
+                await erasure_list.reconcile(store, self._config.data_dir)
             yield
 
     async def load(self) -> None:
@@ -248,6 +253,8 @@ class Application:
         engine.delegation_rules.extend(listed("sixgate_delegation_rules"))
         for name, offer in registry.named("sixgate_commands", host=host).items():
             host.commands[name] = offer.value
+        if self._is_store_on_disk:
+            host.sessions.forgetters.append(partial(erasure_list.add_to_list, host.store, self._config.data_dir))
         host.sessions.forgetters.extend(listed("sixgate_forgetters"))
         host.controls[ENDPOINT] = partial(serve_admin, host)
         self._services += [

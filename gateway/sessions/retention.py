@@ -33,8 +33,11 @@ async def expire(store: Database, settings: RetentionSettings, now: float) -> No
             before = max(before, cutoff(records.KEPT_SECONDS))
         if table.name == "exchanges":
             table = structs.replace(table, remove=_expire_exchange)
+        chosen = f"{table.since} < ?1"
+        if table.name == "audit":
+            chosen += " AND action != 'forgot'"  # a listed erasure that the store lacks would be made again
         if before:
-            await batches.remove(store, Selection(table, chosen=f"{table.since} < ?1", values=[before]))
+            await batches.remove(store, Selection(table, chosen=chosen, values=[before]))
     if before := cutoff("history"):
         summaries = structs.replace(store.tables["thoughts"], remove=erase_thoughts)
         await batches.remove(store, Selection(summaries, chosen="kind = 'summary' AND at < ?1", values=[before]))

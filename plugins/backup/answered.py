@@ -1,8 +1,9 @@
 """Telling a restored store which messages were dealt with after its backup, so that none is answered twice."""
 
+import secrets
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import msgspec
@@ -20,6 +21,7 @@ _WAITING = """SELECT channel, message FROM inbox JOIN sessions ON sessions.id = 
 _QUEUED = """SELECT session, seq, channel, message FROM inbox JOIN sessions ON sessions.id = session
     WHERE kind != 'overheard'"""
 _UNSENT = "SELECT session, number, channel, reply FROM outbox JOIN sessions ON sessions.id = session"
+_MARKS = "SELECT name FROM keys WHERE name LIKE 'backup %'"
 _KEY = "SELECT channel, chat, thread, member FROM sessions WHERE id = ?"
 _TURNS = """SELECT seq, turns.at, record FROM turns JOIN sessions ON sessions.id = session
     WHERE channel = ? AND chat = ? AND thread = ? AND member = ? AND seq <= ? ORDER BY seq DESC LIMIT 1"""
@@ -44,10 +46,16 @@ class _Record(Struct):
     question: str
 
 
+def mark_backup(store: sqlite3.Connection) -> None:
+    """Leave a mark in a store before it is copied, by which a restore knows that it went on from that backup."""
+    with suppress(sqlite3.OperationalError), store:  # a store that cannot be written to still needs its backup
+        store.execute("INSERT INTO keys VALUES (?, ?)", (f"backup {secrets.token_hex(8)}", b""))
+
+
 def carry_over_answered(replaced: Path, restored: Path) -> None:
     """Copy the ids by which duplicates are recognised, but for those of messages that still await their reply.
 
-    Messages and replies that wait in the backup, and were dealt with later, are taken out of its queues.
+    Messages, replies and notices that wait in the backup, and were dealt with later, are taken out of its queues.
     """
     with closing(sqlite3.connect(restored)) as store, store:
         try:
@@ -55,12 +63,21 @@ def carry_over_answered(replaced: Path, restored: Path) -> None:
                 unanswered = _unanswered_in(later)
                 seen = {(channel, id): at for channel, id, at in later.execute(_SEEN)}
                 answered = {*seen, *_recorded_in(later, store)} - unanswered
+                # Only a store that went on from the backup has held its notices, and so has sent those that it lacks.
+                went_on = _has_marks_of(store, later)
         except sqlite3.Error, msgspec.DecodeError:
             return  # the store is missing or damaged, so the channels go by what their platforms show
         rows = [(*id, at) for id, at in seen.items() if id in answered]
         store.executemany("INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)
         _drop_messages(store, answered)
         _drop_replies(store, answered)
+        if went_on:
+            _drop_notices(store, {id for _, id in unanswered})
+
+
+def _has_marks_of(backup: sqlite3.Connection, later: sqlite3.Connection) -> bool:
+    marks = set(backup.execute(_MARKS))
+    return bool(marks) and marks <= set(later.execute(_MARKS))
 
 
 def _unanswered_in(store: sqlite3.Connection) -> set[_Id]:
@@ -112,4 +129,10 @@ def _drop_messages(store: sqlite3.Connection, answered: set[_Id]) -> None:
 def _drop_replies(store: sqlite3.Connection, answered: set[_Id]) -> None:
     for session, number, channel, reply in _waiting(store, _UNSENT):
         if reply.answers and all((channel, id) in answered for id in reply.answers):
+            store.execute("DELETE FROM outbox WHERE session = ? AND number = ?", (session, number))
+
+
+def _drop_notices(store: sqlite3.Connection, unsent: set[str]) -> None:
+    for session, number, _, reply in _waiting(store, _UNSENT):
+        if reply.id and not reply.answers and reply.id not in unsent:
             store.execute("DELETE FROM outbox WHERE session = ? AND number = ?", (session, number))

@@ -12,7 +12,7 @@ lazy import tarfile
 
 from sixgate.gateway import CliCommand, Config, ConfigError, Gateway, SixgateError, load_config
 from sixgate.gateway.operating import STORE_FILE, SqliteDatabase, drop_root, store_lock
-from sixgate.plugins.backup.answered import carry_over_answered
+from sixgate.plugins.backup.answered import carry_over_answered, mark_backup
 from sixgate.plugins.backup.erased import carry_over_erasures
 from sixgate.plugins.backup.transfer import transfer
 lazy from sixgate.plugins.backup.unpacking import unpack
@@ -28,6 +28,7 @@ async def backup(args: argparse.Namespace) -> int:
         # One read transaction, which the daemon's writes do not wait for. Root may do this, since SQLite gives the
         # log files that it makes to the store's owner.
         with closing(sqlite3.connect(data_dir / STORE_FILE)) as store:
+            mark_backup(store)
             store.execute("VACUUM INTO ?", (f"{scratch}/{STORE_FILE}",))
         with tarfile.open(draft := Path(scratch, "draft"), "w:gz", compresslevel=1) as archive:
             archive.add(Path(scratch, STORE_FILE), STORE_FILE)

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 import trio
 
-from sixgate.gateway import File, HttpResponse, Turn, tool
+from sixgate.gateway import File, HttpResponse, SessionKey, Turn, tool
 from sixgate.gateway.testing import MemoryDatabase, calls
-from sixgate.plugins.backup.answered import carry_over_answered
+from sixgate.plugins.backup.answered import carry_over_answered, mark_backup
 from tests.channels.slack.test_catch_up import HOUR, asked, run
 
 
@@ -131,3 +131,33 @@ async def test_what_waited_in_the_backup_and_still_does_is_answered(bot, slack, 
     restore(bot, await backed_up_while_waiting(bot, slack, waiting_for))
     await run(bot, 300)
     assert replies(slack) == ["echo: one"]
+
+
+async def backed_up_with_a_notice(bot, slack):
+    bot.http.handlers["https://slack.com/api/"] = down_for_posts(slack)
+    async with bot.running():
+        await trio.sleep(5)
+        await bot.host.post.tell(SessionKey("slack", "DU1"), "Tea is ready.", once="tea")
+        mark_backup(bot.store.sql)
+        backup = MemoryDatabase(copy_of=bot.store)
+    bot.http.handlers["https://slack.com/api/"] = slack.handle
+    return backup
+
+
+@pytest.mark.parametrize("was_sent", [True, False])
+async def test_a_notice_that_waited_in_the_backup_goes_out_once(bot, slack, autojump_clock, was_sent):
+    backup = await backed_up_with_a_notice(bot, slack)
+    if was_sent:
+        await run(bot, 300)
+    restore(bot, backup)
+    await run(bot, 300)
+    assert slack.texts("DU1") == ["Tea is ready."]
+
+
+async def test_a_notice_is_kept_if_the_replaced_store_is_older_than_the_backup(bot, slack, autojump_clock):
+    older = await backed_up(bot)
+    backup = await backed_up_with_a_notice(bot, slack)
+    bot.store = older
+    restore(bot, backup)
+    await run(bot, 300)
+    assert slack.texts("DU1") == ["Tea is ready."]

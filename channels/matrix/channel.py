@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 from sixgate.channels.kit import Bot, ChatChannel, Intake, Part, PlatformError, RichText, Upload, keep_polling
-from sixgate.channels.matrix import contents, outbound
+from sixgate.channels.matrix import outbound
 from sixgate.channels.matrix.api import Api, path
 from sixgate.channels.matrix.history import History
 from sixgate.channels.matrix.inbound import EventReader, mention_of
@@ -153,13 +153,7 @@ class MatrixChannel(ChatChannel):
         room = await self._rooms.newest(message.session.chat) if message.session.thread else None
         if room is None:
             return ""
-        lines: list[str] = []
-        for event in await self._history.thread(room, message.session.thread):
-            if event.event_id == message.id:
-                break
-            if content := event.read(Content):
-                lines.append(" ".join(f"matrix:{event.sender}: {contents.words(content)}".split()))
-        return "\n".join(lines)
+        return "\n".join(await self._history.lines_before(room, message.session.thread, message.id))
 
     async def diagnose(self) -> list[str]:
         problems = list(await self._encryption.diagnose())

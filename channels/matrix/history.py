@@ -5,6 +5,7 @@ from contextlib import suppress
 from msgspec import structs
 
 from sixgate.channels.matrix.api import Api, path
+from sixgate.channels.matrix.contents import words
 from sixgate.channels.matrix.plain import Encryption, Undecryptable
 from sixgate.channels.matrix.rooms import Room
 from sixgate.channels.matrix.wire import Content, Event, Page
@@ -44,24 +45,35 @@ class History:
                     return Event(content=content.new_content).read(Content)
         return event.read(Content)
 
-    async def thread(self, room: Room, root: str) -> list[Event]:
-        """A thread's events, oldest first. Of one that will be cut, only the first and the latest are fetched."""
+    async def lines_before(self, room: Room, root: str, message: str) -> list[str]:
+        """A line for each of a thread's earlier messages, oldest first.
+
+        Of a thread that will be cut, only the first message and the latest are fetched.
+        """
         where = path("v1", "rooms", room.id, "relations", root, "m.thread")
         query: dict[str, str | int] = {"limit": _PAGE_SIZE}
-        newest_first: list[Event | None] = []
-        characters = 0
-        while characters <= THREAD_CHARACTERS:
+        newest_first: list[str] = []
+        is_reached = False
+        while not is_reached or sum(map(len, newest_first)) <= THREAD_CHARACTERS:
             page = await self._api.find(where, Page, query) or Page()
             for each in page.chunk:
-                event = await self._readable(room, each)
-                newest_first.append(event)
-                characters += len(each.sender) + (len(str(event.content.get("body", ""))) if event else 0)
+                if each.event_id == message:
+                    is_reached = True
+                    newest_first.clear()  # those came later
+                else:
+                    newest_first += _lines(await self._readable(room, each))
             if not (page.chunk and page.next_batch):
                 break
             query["from"] = page.next_batch
-        return [event for event in (await self.event(room, root), *reversed(newest_first)) if event]
+        return [] if message == root else [*_lines(await self.event(room, root)), *reversed(newest_first)]
 
     async def _readable(self, room: Room, event: Event) -> Event | None:
         with suppress(Undecryptable):
             return await self.decrypted(room, event)
         return None
+
+
+def _lines(event: Event | None) -> list[str]:
+    """One line, or none for an event that cannot be read."""
+    content = event.read(Content) if event else None
+    return [" ".join(f"matrix:{event.sender}: {words(content)}".split())] if event and content else []

@@ -142,6 +142,24 @@ async def test_a_thread_of_several_pages_is_read_whole(bot, matrix, monkeypatch)
     assert re.findall(r"aside (\d)", bot.model.requests[0].messages[-1].content) == list("01234")
 
 
+async def test_a_thread_is_read_back_from_the_mention_however_much_came_after_it(bot, matrix, monkeypatch):
+    monkeypatch.setattr(history, "_PAGE_SIZE", 2)
+    room = await matrix.group()
+    bot.model.will("ready", "done")
+    async with matrix.running():
+        await matrix.ann.mention(room, "hello")
+        await matrix.ann.hears(room, "ready")
+    root = await matrix.olga.say(room, "the topic")
+    await matrix.olga.say(room, "an aside", in_thread(root, root))
+    await matrix.ann.mention(room, "sum up", in_thread(root, root))
+    for _ in range(2):
+        await matrix.olga.say(room, "later " * 800, in_thread(root, root))
+    async with matrix.running():
+        await matrix.ann.hears(room, "done")
+    asked = bot.model.requests[1].messages[-1].content
+    assert ("an aside" in asked, "later" in asked) == (True, False)
+
+
 async def test_an_edit_corrects_ones_own_waiting_message_and_nobody_elses(bot, matrix):
     room = await matrix.group()
     asked = trio.Event()

@@ -101,8 +101,10 @@ class Recordings:
             try:
                 transcript = msgspec.json.decode(response.body, type=_Transcript, strict=False)
             except msgspec.DecodeError:
-                log.warning("the transcription service answered %d: %r", response.status, response.body[:300])
-                if response.status != 200:
+                if response.status == 200:  # the body may be the speaker's words, which no erasure would reach in a log
+                    log.warning("the transcription service answered with something other than a transcript in JSON")
+                else:
+                    log.warning("the transcription service answered %d: %r", response.status, response.body[:300])
                     bill.used = Usage()
                 raise Refused("it could not be transcribed") from None
             if seconds := transcript.seconds:

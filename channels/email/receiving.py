@@ -113,7 +113,8 @@ class Receiver:
             headers = Headers(summary.headers)
             refusal = headers.refusal(self._settings)
         except Exception as error:  # the parser raises errors of many kinds on malformed mail
-            log.warning("%s: mail %d is left unread, as its headers are malformed: %r", self._name, uid, error)
+            kind = type(error).__name__  # an error's details can hold the mail's text, which stays out of the log
+            log.warning("%s: mail %d is left unread, as its headers are malformed (%s)", self._name, uid, kind)
             return None
         # A move to another server can give every mail a new time of arrival, and drop its keywords.
         if uid <= position.renumbered and (headers.written_at or 0) < position.latest - records.DAY_SECONDS:
@@ -169,5 +170,5 @@ class Receiver:
             prints = [fingerprints.of_subject(headers.subject), fingerprints.of_text(held.text)]
             return self._reader.message(headers, held, place, ref, arrived_at), prints
         except Exception as error:  # as for the headers
-            log.warning("%s: a mail from %s is malformed: %r", self._name, headers.sender, error)
+            log.warning("%s: a mail from %s is malformed (%s)", self._name, headers.sender, type(error).__name__)
             return self._reader.message(headers, Contents(unreadable="mail"), place, ref, arrived_at), []

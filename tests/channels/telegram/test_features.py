@@ -115,6 +115,20 @@ async def test_documents_and_voice_come_in_and_files_go_out(bot, telegram, autoj
     assert telegram.calls["sendDocument"][0][1]["document"].data == b"1,2"
 
 
+async def test_a_transcript_that_is_not_json_stays_out_of_the_log(bot, telegram, autojump_clock, caplog):
+    async def transcribe(request):
+        return HttpResponse(200, b"My diagnosis")
+
+    bot.config += "[transcription]\nbase_url = 'http://ears.test/v1'"
+    bot.http.handlers["http://ears.test/v1/audio/transcriptions"] = transcribe
+    telegram.files = {"voice": b"Ogg"}
+    async with bot.running():
+        telegram.say("", voice={"file_id": "voice", "duration": 60})
+        await trio.sleep(5)
+    assert "transcription service" in caplog.text
+    assert "diagnosis" not in caplog.text
+
+
 async def test_an_upgraded_group_keeps_its_session_and_its_rule(bot, telegram, autojump_clock):
     bot.config = bot.config.replace('chats = ["telegram:*"]', 'chats = ["telegram:-4001"]')
     telegram.refuse("sendMessage", 400, "Bad Request: group chat was upgraded", migrate_to_chat_id=-1004001)

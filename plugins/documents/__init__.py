@@ -2,10 +2,13 @@
 
 from functools import partial
 
+from msgspec import structs
+
 from sixgate.gateway.concurrency import in_thread
 from sixgate.plugins.documents.suffixes import SUFFIXES
 lazy from sixgate.plugins.documents.document import Document, Scan, Source
 lazy from sixgate.plugins.documents.formats import read_any, read_if_simple
+lazy from sixgate.plugins.documents.linked_sheets import SheetLoader, linked_sheets
 lazy from sixgate.plugins.processes.parsing import parse_in_child
 
 __all__ = ["SUFFIXES", "Document", "Scan", "read_document"]
@@ -23,6 +26,7 @@ async def read_document(
     scans_from: int = 1,
     hidden_parts: bool = True,
     invisible_text: bool = False,
+    load_stylesheet: SheetLoader | None = None,
 ) -> Document:
     """The first `limit` characters of a file, read on a person's behalf. Raises `Unreadable`.
 
@@ -31,8 +35,11 @@ async def read_document(
     scanned pages come back as images, starting at the page `scans_from`.
 
     Comments, speaker's notes and hidden slides, sheets, rows and columns come marked as such, unless `hidden_parts` is
-    unset. Text that cannot be seen, such as white on white, is left out unless `invisible_text` is set.
+    unset. Text that cannot be seen, such as white on white, is left out unless `invisible_text` is set. For that,
+    `load_stylesheet` is given the `href` of each style sheet that a web page links to, and returns its bytes or None.
     """
     source = Source(data, name, limit, media_type, url, scans, scans_from, hidden_parts, invisible_text)
+    if load_stylesheet:
+        source = structs.replace(source, stylesheets=await linked_sheets(source, person, load_stylesheet))
     simple = await in_thread(person, partial(read_if_simple, source))
     return simple or await parse_in_child(person, read_any, source, returns=Document)

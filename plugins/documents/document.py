@@ -22,6 +22,7 @@ class Source(Struct, frozen=True):
     scans_from: int = 1
     hidden_parts: bool = True
     invisible_text: bool = False
+    stylesheets: dict[str, str] = {}
 
 
 class Scan(Struct, frozen=True):
@@ -45,6 +46,11 @@ class Document(Struct, frozen=True):
     def page_at(self, position: int) -> int:
         """The page, counted from 1, of a position in `text`; 0 if the document has no pages."""
         return bisect_right(self.page_starts, position)
+
+
+def not_read(kinds: Sequence[str]) -> tuple[str, ...]:
+    """A remark that names the kinds of thing that were left out, such as "pictures", if there are any."""
+    return (f"its {' and '.join(kinds)} were not read",) if kinds else ()
 
 
 def of_pages(pages: Sequence[str], remarks: Sequence[str] = (), scans: Sequence[Scan] = ()) -> Document:

@@ -95,11 +95,21 @@ def _read(source: Source) -> Document:
         case "mail":
             return read_mail(source)
     declared = _content_type(source).get_content_charset("")
-    text = decode(source.data, declared)
+    text = source_text(source)
     remarks = (_GUESSED,) if not declared and is_guesswork(source.data) else ()
     if kind == "html":
-        return Document(page_text(text, source.url, source.invisible_text), remarks=remarks)
+        return Document(page_text(text, source.url, source.invisible_text, source.stylesheets), remarks=remarks)
     return Document(_CONVERTERS.get(kind, str)(_wanted(source, text)), remarks=remarks)
+
+
+def is_web_page(source: Source) -> bool:
+    """Whether the file is read as HTML."""
+    return _format(source) == "html"
+
+
+def source_text(source: Source) -> str:
+    """A text file, decoded."""
+    return decode(source.data, _content_type(source).get_content_charset(""))
 
 
 def _wanted(source: Source, text: str) -> str:

@@ -53,7 +53,7 @@ class _Look(Struct, frozen=True):
 
 
 def remove_hidden(page: LexborHTMLParser, linked: Mapping[str, str]) -> None:
-    """`linked` has the style sheets that came in the same file as the page, by file name."""
+    """`linked` has the style sheets that the page links to, by `href` or by file name."""
     if page.css_first(_MAY_HIDE) is None:
         return
     for node in list(_Page(page, linked).unseen()):
@@ -66,8 +66,8 @@ class _Page:
         sheets = []
         self._lacks_a_sheet = False
         for node in page.css("style, link[rel~=stylesheet i]"):
-            name = (node.attributes.get("href") or "").rpartition("/")[2]
-            text = node.text() if node.tag == "style" else linked.get(name)
+            href = node.attributes.get("href") or ""
+            text = node.text() if node.tag == "style" else linked.get(href, linked.get(href.rpartition("/")[2]))
             self._lacks_a_sheet |= text is None or "@import" in text
             if text and not (node.parent and node.parent.tag == "noscript"):
                 sheets.append((text, (node.attributes.get("media") or "").strip().lower()))

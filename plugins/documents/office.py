@@ -18,7 +18,7 @@ lazy from pptx.text.text import TextFrame
 lazy from striprtf.striprtf import rtf_to_text
 
 from sixgate.plugins.documents.decoding import decode
-from sixgate.plugins.documents.document import Document, Source, of_pages
+from sixgate.plugins.documents.document import Document, Source, not_read, of_pages
 from sixgate.plugins.documents.hidden_rtf import shown_rtf
 from sixgate.plugins.documents.pages import html_text
 from sixgate.plugins.documents.tables import cell_text, table_text
@@ -46,7 +46,10 @@ def read_word(source: Source) -> Document:
         convert_image=mammoth.images.img_element(described),
     )
     text = "\n\n".join(filter(None, [html_text(converted.value), *_margins(data)]))
-    return Document(text, remarks=("its pictures were not read",) if pictures else ())
+    names = zipfile.ZipFile(io.BytesIO(data)).namelist()
+    left_out = ["pictures"] if pictures else []
+    left_out += (kind for kind in ("charts", "diagrams") if any(name.startswith(f"word/{kind}/") for name in names))
+    return Document(text, remarks=not_read(left_out))
 
 
 def _margins(data: bytes) -> list[str]:

@@ -14,9 +14,11 @@ lazy from sixgate.plugins.documents.hidden_html import remove_hidden
 _NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "iframe", "nav", "select"]
 
 
-def page_text(html: str, url: str = "", invisible_text: bool = True) -> str:
+def page_text(
+    html: str, url: str = "", invisible_text: bool = True, stylesheets: Mapping[str, str] | None = None
+) -> str:
     """A web page's title and main part, without its menus, footer, scripts and styles."""
-    page = _parsed(html, url, invisible_text, {})
+    page = _parsed(html, url, invisible_text, stylesheets or {})
     page.strip_tags(["footer"], recursive=True)
     text = _markdown(page.css_first("main") or page.body)
     title = page.css_first("title")

@@ -30,6 +30,9 @@ _STATE = (
 )
 _STATE_ALONE = re.compile(rf"(?<![^\s>+~(])(?:{_STATE})(?![\w-])")
 _STATE_ATTACHED = re.compile(rf"(?:{_STATE})(?![\w-])")
+# A rule that stops applying after a click, as `.panel:not(.active)` does, and the ways in which it may have hidden.
+_UNDONE_BY_CLICK = re.compile(rf":checked|:not\(\s*(?:{_STATE})")
+_HIDING = ("display", "visibility", "opacity", "height", "max-height")
 _PLAIN_SELECTOR = re.compile(r"[\w\s.#:>+~*-]*", re.ASCII)  # without brackets or escapes
 _CLASS_OR_ID = re.compile(r"[.#]([\w-]+)")
 _DECORATION = re.compile(r"::?(?:before|after)$")
@@ -90,8 +93,10 @@ class Styles:
                 self._possible[node].extend(backgrounds)
             return
         if not rule.is_conditional:
+            undone = [name for name, _ in values if name in _HIDING and _UNDONE_BY_CLICK.search(rule.selector)]
             for node in self._select(rule.selector):
                 self._matched[node].extend(rule.declarations)
+                self._possible[node].extend((name, "initial") for name in undone)
         stateless = _STATE_ATTACHED.sub("", _STATE_ALONE.sub("*", rule.selector))
         # A bare `.show` says nothing of which elements are ever given that class.
         if (rule.is_conditional or stateless != rule.selector) and stateless != "*":

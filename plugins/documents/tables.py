@@ -12,7 +12,7 @@ lazy import python_calamine as calamine
 lazy from python_calamine import CalamineSheet
 
 from sixgate.gateway import Unreadable
-from sixgate.plugins.documents.document import Document, Source
+from sixgate.plugins.documents.document import Document, Source, not_read
 from sixgate.plugins.documents.number_formats import NumberFormats, ShownNumbers, XlsNumbers, XlsxNumbers
 from sixgate.plugins.documents.ods_numbers import OdsNumbers
 from sixgate.plugins.documents.xlsb_numbers import XlsbNumbers
@@ -22,6 +22,12 @@ _DELIMITERS = "\t;,|"  # the first wins a tie, since a file with semicolons may 
 _DECLARED_DELIMITER = re.compile(r'"?sep=([\t;,|])"?\n', re.IGNORECASE)
 _SAMPLE_ROWS = 50
 _UNFORMATTED = "some number formats were not read, so 15% may come as 0.15"
+# By how the names of the archive's members start.
+_UNREAD_PARTS = {
+    "pictures": re.compile(r"(?:xl/media|Pictures)/."),
+    "charts": re.compile(r"xl/charts/.|Object \d+/."),
+    "comments": re.compile(r"xl/comments."),
+}
 
 
 def table_text(rows: Iterable[Sequence[str]]) -> str:
@@ -101,7 +107,19 @@ def read_workbook(source: Source) -> Document:
             parts.append(f"# {about.name}{hidden}{warning}\n\n{table}")
             if warning and _UNFORMATTED not in remarks:
                 remarks.append(_UNFORMATTED)
-    return Document("\n\n".join(parts), remarks=tuple(remarks))
+    return Document("\n\n".join(parts), remarks=(*remarks, *not_read(_unread_kinds(source))))
+
+
+def _unread_kinds(source: Source) -> list[str]:
+    """What a workbook has besides its cells."""
+    if not source.data.startswith(b"PK"):
+        return []
+    archive = zipfile.ZipFile(io.BytesIO(source.data))
+    names = archive.namelist()
+    kinds = [kind for kind, start in _UNREAD_PARTS.items() if any(map(start.match, names))]
+    if "content.xml" in names and b"<office:annotation" in archive.read("content.xml"):
+        kinds.append("comments")
+    return [kind for kind in kinds if kind != "comments" or source.hidden_parts]
 
 
 def _numbers_of(data: bytes) -> ShownNumbers:

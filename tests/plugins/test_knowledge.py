@@ -505,3 +505,37 @@ async def test_the_owners_hear_of_a_sites_page_that_is_too_large(bot, site, auto
         assert await refresh(bot)
         assert "sent more than 5,242,880 bytes" in await bot.admin("knowledge")
         assert len(await alerts(bot)) == 1
+
+
+LINKING = "<link rel=stylesheet href='{}'><p>Public<p class=old>Secret"
+
+
+async def test_what_a_sites_style_sheet_hides_is_not_indexed_and_the_sheet_is_fetched_once(bot, site):
+    site["/index"] = b"- [A](/help/a.html)\n- [B](/help/b.html)"
+    site["/help/a.html"] = site["/help/b.html"] = LINKING.format("../site.css?v=2").encode()
+    site["/site.css?v=2"] = b"\xef\xbb\xbf.old { display: none }"
+    async with bot.running():
+        await refresh(bot)
+        assert [each.text for each in await bot.host.memory.index.passages("help", "help/b.html")] == ["Public"]
+    assert [request.url for request in bot.http.requests].count("https://site.test/site.css?v=2") == 1
+
+
+@pytest.mark.parametrize("sheet", ["/missing.css", "/failing.css", "https://other.test/a.css", "http://[/a.css"])
+async def test_a_page_is_indexed_although_its_style_sheet_cannot_be_had(bot, site, sheet):
+    site |= {"/index": b"- [A](/a.html)", "/a.html": LINKING.format(sheet).encode(), "/failing.css": 503}
+    async with bot.running():
+        await refresh(bot)
+        assert "1 indexed, 0 skipped" in await bot.admin("status")
+    assert all(request.url.startswith("https://site.test/") for request in bot.http.requests)
+
+
+@pytest.mark.parametrize(
+    ("sheet", "is_read"), [("../my%20site.css?v=2", True), ("/my site.css", True), ("/%2E%2E/my site.css", False)]
+)
+async def test_a_style_sheet_is_read_from_within_the_folder_alone(docs, sheet, is_read):
+    for folder in (docs, docs.parent):
+        (folder / "my site.css").write_text(".old { display: none }")
+    (docs / "help").mkdir()
+    (docs / "help/a.html").write_text(LINKING.format(sheet))
+    document = await Folder(docs, follow_links=True).read("help/a.html")
+    assert document.text == ("Public" if is_read else "Public\n\nSecret")

@@ -302,3 +302,9 @@ def test_an_ods_file(word, fill):
 def test_an_rtf_file(text):
     colours = r"{\colortbl;\red255\green255\blue255;\red0\green0\blue0;}"
     check(rf"{{\rtf1{colours}Plain {text}}}".encode(), "a.rtf", word_in(text))
+
+
+@pytest.mark.parametrize("selector", ["input:not(:checked) ~ .other", "input:checked + * + p", ".other:not(.active)"])
+def test_text_that_is_hidden_only_until_a_click_is_kept(selector):
+    page = f"<style>{selector} {{display: none}}</style><input type=checkbox checked><input><p class=other>Shown"
+    assert read(page, "a.html").text == "Shown"

@@ -3,7 +3,9 @@
 import os
 import stat
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
 import trio
 
@@ -44,7 +46,25 @@ class Folder:
         except OSError as error:
             raise Unreadable(f"it cannot be opened: {error.strerror}") from None
         # Those who get answers never see the file, so what its author hid is not meant for them.
-        return await read_document(data, name=path, limit=MAX_CHARACTERS, person=READER, hidden_parts=False)
+        return await read_document(
+            data,
+            name=path,
+            limit=MAX_CHARACTERS,
+            person=READER,
+            hidden_parts=False,
+            load_stylesheet=lambda href: trio.to_thread.run_sync(self._stylesheet, path, href),
+        )
+
+    def _stylesheet(self, page: str, href: str) -> bytes | None:
+        """One that a page links to, as if the folder were the root of a site."""
+        with suppress(OSError, ValueError, Unreadable, Unavailable):
+            target = urlsplit(urljoin(f"/{quote(page)}", href.strip()))
+            path = Path(unquote(target.path).lstrip("/"))
+            file = self._root / path
+            is_inside = not target.netloc and ".." not in path.parts
+            if is_inside and file.is_file() and file.stat().st_size <= _MAX_BYTES:
+                return self._contents(str(path))
+        return None
 
     def _contents(self, path: str) -> bytes:
         file = self._root.resolve() / path

@@ -1,6 +1,8 @@
 """The pages that a sitemap or an `llms.txt` names."""
 
 from collections import deque
+from contextlib import suppress
+from functools import partial
 from urllib.parse import urljoin, urlsplit
 
 import msgspec
@@ -14,6 +16,7 @@ from sixgate.plugins.web.fetch import Fetcher
 
 _MOST_PAGES = 5000
 _MOST_SITEMAPS = 50
+_SHEETS_KEPT = 40
 _GONE = (404, 410)
 
 
@@ -28,12 +31,14 @@ class Site:
         name = (urlsplit(address).hostname or "").encode("idna").decode().removeprefix("www.")
         self._hosts = Allowed(((name, f"www.{name}"),))
         self._addresses: dict[str, str] = {}
+        self._sheets: dict[str, bytes | None] = {}
 
     async def listing(self) -> dict[str, Listed]:
         """Every page by its path. One that the site gives no date for counts as changed once in each interval."""
         undated = f"period {self._now() // self._interval:.0f}"
         found: dict[str, Listed] = {}
         self._addresses = {}
+        self._sheets = {}
         for address, changed in (await self._pages()).items():
             if len(found) == _MOST_PAGES:
                 problem = f"it and all later pages are past the first {_MOST_PAGES:,}"
@@ -62,7 +67,23 @@ class Site:
             media_type=kind,
             url=address,
             hidden_parts=False,
+            load_stylesheet=partial(self._stylesheet, address),
         )
+
+    async def _stylesheet(self, page: str, href: str) -> bytes | None:
+        """A site's pages share a few, so those are kept until the next listing."""
+        try:
+            address = urljoin(page, href.strip())
+        except ValueError:
+            return None
+        if address not in self._sheets:
+            if len(self._sheets) == _SHEETS_KEPT:
+                self._sheets.clear()
+            self._sheets[address] = None
+            with suppress(Unreadable, Unavailable):  # the page is still worth having
+                _, response = await self._fetch(address)
+                self._sheets[address] = response.body
+        return self._sheets[address]
 
     async def _pages(self) -> dict[str, str]:
         """A failure of any one sitemap fails them all, or its pages would count as removed."""

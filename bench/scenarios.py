@@ -3,11 +3,17 @@
 import asyncio
 import random
 import re
+import ssl
 import statistics
 import time
 
+import trustme
+
+from bench.targets import ON_PLATFORM
 from bench.trickling import trickling
 from tests.stage import Stage
+from tests.standins import serving
+from tests.standins.model import open_tickets
 
 Figures = dict[str, float]
 
@@ -74,13 +80,51 @@ async def streaming(stage: Stage) -> Figures:
     """50 chats write twice. Each reply is 300 tokens, sent one at a time, about 50 a second."""
     await stage.ready()
     await stage.ask(2000)
-    stage.model.script = trickling(300, per_second=50)
+    trickle = trickling(300, per_second=50)
+    last_token_at: dict[int, float] = {}  # by ticket
+    end_delays: list[float] = []
+
+    async def answer(request, body):
+        response = await trickle(request, body)
+        for ticket in open_tickets(body["messages"]):
+            last_token_at[int(ticket)] = time.perf_counter()
+        return response
+
+    async def turn(user: int) -> bool:
+        chat, ticket = stage.send(user)
+        if not await stage.answered((chat, ticket), 120):
+            return False
+        end_delays.append((time.perf_counter() - last_token_at[ticket]) * 1000)
+        return True
+
+    stage.model.script = answer
     cpu = stage.usage()[0]
     replies: list[bool] = []
     for _ in range(2):
-        replies += await asyncio.gather(*(stage.answered(stage.send(user), 120) for user in range(5000, 5050)))
+        replies += await asyncio.gather(*map(turn, range(5000, 5050)))
+    if not end_delays:
+        raise TimeoutError(f"{stage.target}: no chat was answered")
     cpu_ms = (stage.usage()[0] - cpu) * 1000
-    return {"cpu_ms_per_turn": cpu_ms / max(sum(replies), 1), "unanswered": replies.count(False)}
+    return {
+        "cpu_ms_per_turn": cpu_ms / sum(replies),
+        "end_delay_p50_ms": statistics.median(end_delays),
+        "end_delay_max_ms": max(end_delays),
+        "unanswered": replies.count(False),
+    }
+
+
+async def streaming_tls(stage: Stage) -> Figures:
+    """`streaming`, with the model and Telegram on HTTPS. The gateway trusts a throwaway certificate authority."""
+    authority = trustme.CA()
+    ca_file = stage.home / "ca.pem"
+    authority.cert_pem.write_to_path(ca_file)
+    stage.environment |= {"SSL_CERT_FILE": str(ca_file), "NODE_EXTRA_CA_CERTS": str(ca_file)}
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    async with serving(stage.routes(), context) as stage.url:
+        if stage.target in ON_PLATFORM:  # its config has been written already, with the plain address
+            stage.configure(f"providers.rig.base_url = '{stage.url}/v1'")
+        return await streaming(stage)
 
 
 async def crowd(stage: Stage) -> Figures:
@@ -118,4 +162,4 @@ async def crash(stage: Stage) -> Figures:
     return {"sent": len(sent), "unanswered": counts.count(0), "answered_twice": sum(n > 1 for n in counts)}
 
 
-SCENARIOS = {s.__name__: s for s in (idle, latency, throughput, streaming, crowd, crash)}
+SCENARIOS = {s.__name__: s for s in (idle, latency, throughput, streaming, streaming_tls, crowd, crash)}

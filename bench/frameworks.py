@@ -1,4 +1,4 @@
-"""`Agent.send` beside other frameworks, each with a model in the process: `python bench/frameworks.py`.
+"""`Agent.send` beside other frameworks, each with a model in the process: `python -m bench.frameworks`.
 
 Run it where `pydantic-ai-slim` and `agno` are installed too. Each turn is one message to an agent with one tool and no
 history.

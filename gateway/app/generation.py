@@ -57,7 +57,8 @@ class Generation:
                 connections.cancel_scope.cancel()
 
     def hand_over(self, successor: Generation) -> None:
-        """Prepare each channel to make way for its namesake in a newer config, and apply that config's bans."""
+        """Have the background jobs and each channel make way for those of a newer config, and apply its bans."""
+        self.host.node.step_down()
         self.host.turns.stop_unstored(successor.host.people.permissions.is_banned)
         by_name = {channel.name: channel for channel in successor.channels}
         for channel in self.channels:

@@ -98,7 +98,7 @@ class SupervisedChannel(Supervised):
             if self._channel.has_one_connection:
                 self.state = "standby"
                 self.ready.set()
-                await workload.node.alone(connection_lock(self.name), hold_connection)
+                await workload.node.hold(connection_lock(self.name), hold_connection)
             else:
                 await hold_connection()
 
@@ -159,7 +159,7 @@ class SupervisedChannel(Supervised):
         try:
             with trio.CancelScope() as self._listening:
                 if self._channel.exclusive and self._channel.stateless:
-                    await node.alone(f"listen {identity}", self._hear)
+                    await node.hold(f"listen {identity}", self._hear)
                 else:
                     await self._hear()
         except Exception:

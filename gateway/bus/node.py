@@ -24,6 +24,7 @@ class Node:
         """Nodes in one process tell each other when they go, so only a shared store needs watching."""
         self._store, self._lease_seconds = store, lease_seconds
         self._steady_from = -inf
+        self._replaced = trio.Event()
 
     @property
     def is_steady(self) -> bool:
@@ -46,7 +47,20 @@ class Node:
                 await self._store.announce(WORK)
 
     async def alone(self, name: str, work: Callable[[], Awaitable[object]]) -> None:
-        """Run `work` whenever this node is the one that holds the post of this name, until `work` ends."""
+        """Run `work` on one node at a time, until it ends or a reload passes it to the new config's node."""
+        with ungrouped():
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._cancel_when_replaced, nursery.cancel_scope)
+                if not self._replaced.is_set():
+                    await self.hold(name, work)
+                nursery.cancel_scope.cancel()
+
+    def step_down(self) -> None:
+        """End what runs `alone`. It would go on by the old config's rights for as long as that config's turns last."""
+        self._replaced.set()
+
+    async def hold(self, name: str, work: Callable[[], Awaitable[object]]) -> None:
+        """Like `alone`, but it outlasts a reload, as a connection must for the last replies."""
         with Bell(self._store, WORK) as bell, ungrouped():
             try:
                 while True:
@@ -66,6 +80,10 @@ class Node:
     async def is_taken(self, name: str) -> bool:
         """Whether any living node runs something `alone` under this name."""
         return await self._store.run(nodes.is_taken, name)
+
+    async def _cancel_when_replaced(self, scope: trio.CancelScope) -> None:
+        await self._replaced.wait()
+        scope.cancel()
 
     async def _cancel_when_lost(self, name: str, scope: trio.CancelScope) -> None:
         while True:

@@ -267,3 +267,16 @@ async def test_a_line_that_is_relayed_during_a_cancelled_shutdown_waits_for_the_
     async with bot.running():
         await trio.sleep(5)
     assert "A late line" in shown(bot, "team")
+
+
+async def test_a_reload_changes_the_team_at_once_though_a_turn_of_the_old_config_runs_on(bot, autojump_clock):
+    bot.config = 'permissions.moderators = ["test:mod"]'
+    bot.model.delay = 100
+    async with bot.running():
+        await say(bot, "A slow question", "bob")
+        await say(bot, "/human Before", "cat")
+        bot.config = 'permissions.moderators = ["test:max"]'
+        await bot.reload()
+        await say(bot, "/human My salary is wrong")
+        assert "My salary is wrong" not in shown(bot, "mod")
+        assert "My salary is wrong" in shown(bot, "max")

@@ -15,7 +15,7 @@ from sixgate.plugins.memory.knowledge.settings import configured
 from sixgate.plugins.setup.init import _Draft
 from sixgate.plugins.setup.templates import TEMPLATES
 from tests.command import sixgate
-from tests.plugins.test_setup import init_behind_a_proxy
+from tests.plugins.test_setup import behind_a_proxy, init_behind_a_proxy, with_services
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 DOCUMENTS = {
@@ -170,8 +170,52 @@ def test_init_keeps_the_company_assistant_to_slack(tmp_path):
     assert "only with `--channel slack`" in result.stderr
 
 
-async def test_init_does_not_repeat_a_token_given_as_the_platform(monkeypatch):
+async def test_init_does_not_repeat_a_token_given_as_the_platform(tmp_path, monkeypatch):
     monkeypatch.setattr("builtins.input", lambda prompt: "1:fake-token")
     with pytest.raises(SixgateError, match="expected a chat platform") as raised:
-        await _Draft().choose_channel(Namespace(channel=None))
+        await _Draft(tmp_path).choose_channel(Namespace(channel=None))
     assert "fake-token" not in str(raised.value)
+
+
+def test_init_keeps_the_secret_of_another_config_in_the_folder(tmp_path):
+    (tmp_path / "secrets").mkdir()
+    (tmp_path / "secrets" / "OPENAI_API_KEY").write_text("sk-other")
+    assert init_behind_a_proxy(tmp_path, "--monthly-cap", "none").returncode == 0
+    assert (tmp_path / "secrets" / "OPENAI_API_KEY").read_text() == "sk-other"
+    assert (tmp_path / "secrets" / "OPENAI_API_KEY_2").read_text() == "sk-key"
+    assert "${OPENAI_API_KEY_2}" in (tmp_path / "config.toml").read_text()
+
+
+@pytest.mark.parametrize(("exported", "name"), [("sk-stale", "OPENAI_API_KEY_2"), ("sk-key", "OPENAI_API_KEY")])
+def test_the_key_that_init_tested_is_not_overridden_by_the_shell(tmp_path, exported, name):
+    def init(url):
+        options = [*behind_a_proxy(url), "--monthly-cap", "none"]
+        return sixgate("init", *options, home=tmp_path, stdin="sk-key\n", OPENAI_API_KEY=exported)
+
+    assert with_services(init).returncode == 0
+    assert f"${{{name}}}" in (tmp_path / "config.toml").read_text()
+
+
+async def test_init_names_no_config_key_for_a_mistyped_token(tmp_path, monkeypatch):
+    monkeypatch.setattr("builtins.input", lambda prompt: "my_bot")
+    with pytest.raises(SixgateError, match=r"^expected a bot token from @BotFather$"):
+        await _Draft(tmp_path).choose_channel(Namespace(channel="telegram", api_base="http://127.0.0.1:1"))
+
+
+def test_an_empty_documents_folder_is_pointed_out(tmp_path):
+    (tmp_path / "empty").mkdir()
+
+    def doctor(url):
+        options = [*behind_a_proxy(url), "--monthly-cap", "none"]
+        sixgate("init", *options, home=tmp_path, stdin="sk-key\n")
+        with (tmp_path / "config.toml").open("a") as config:
+            config.write("[knowledge.help]\nfolder = 'empty'\n[plugins]\ndisable = ['embeddings']\n")
+        return sixgate("doctor", home=tmp_path)
+
+    assert f"note    knowledge help: there are no documents in {tmp_path}/empty" in with_services(doctor).stdout
+    assert f"{tmp_path}/empty" in sixgate("knowledge", "status", home=tmp_path).stdout
+
+
+def test_a_missing_secret_names_the_file_that_can_hold_it(tmp_path):
+    (tmp_path / "config.toml").write_text("providers.anthropic.api_key = '${MY_KEY}'")
+    assert "`secrets/MY_KEY`" in sixgate("check", home=tmp_path).stderr

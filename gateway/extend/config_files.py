@@ -152,7 +152,6 @@ def _look_up(reference: re.Match[str], environ: Mapping[str, str], key: str) -> 
         return "${"
     value = environ.get(name) or reference["default"]
     if value is None:
-        raise ConfigError(
-            f"the environment variable {name} is unset or empty; set it, or write the value here", key=key
-        )
+        fix = f"set it, or save the value as `{SECRETS_FOLDER}/{name}` beside the config file"
+        raise ConfigError(f"the environment variable {name} is unset or empty; {fix}", key=key)
     return value

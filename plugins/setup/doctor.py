@@ -28,6 +28,7 @@ from sixgate.gateway.operating import admin_lines, connection_lock, run_admin
 from sixgate.gateway.text import redacted
 from sixgate.plugins.embeddings import Embedder
 from sixgate.plugins.memory.knowledge.indexer import Indexer, Indexers
+from sixgate.plugins.memory.knowledge.settings import configured
 lazy from sixgate.plugins.providers.base import HttpTransport
 
 IN_USE = "checked by the running daemon, which holds its one connection"
@@ -64,7 +65,7 @@ async def run(args: Namespace) -> int:
         checks |= {name: part.diagnose for name, part in others if hasattr(part, "diagnose")}
         embedders = (pair for pair in host.components.built.items() if isinstance(pair[1], Embedder))
         checks |= {name: partial(_embedder, embedder) for name, embedder in embedders}
-        checks |= {f"knowledge {name}": indexer.diagnose for name, indexer in indexers.items()}
+        checks |= {f"knowledge {name}": partial(_knowledge, host, name) for name in indexers}
         checks["tools"] = partial(_tools, host)  # last, when MCP servers have listed theirs
         results = [await _report(name, check) for name, check in checks.items()]
     return 0 if all(results) else 1
@@ -120,6 +121,13 @@ async def _embedder(embedder: Embedder) -> list[str]:
     if embedder.state.name == "idle":
         raise _NotInUse("not checked, since nothing in the config needs it")
     return problems
+
+
+async def _knowledge(host: Host, name: str) -> list[str]:
+    if not await _indexers(host)[name].count_documents():
+        settings = configured(host)[name]
+        raise _NotInUse(f"there are no documents in {settings.folder or settings.site}")
+    return []
 
 
 async def _tools(host: Host) -> list[str]:

@@ -1,6 +1,8 @@
 """`sixgate init`."""
 
 import getpass
+import itertools
+import os
 import re
 import secrets
 import shlex
@@ -64,7 +66,7 @@ async def run(args: Namespace) -> int:
     path = config_path(args.config).absolute()
     if path.exists() or path.suffix != ".toml":
         raise SixgateError(f"{path} exists already or is not a .toml file; name a new one with --config")
-    draft = _Draft()
+    draft = _Draft(path.parent)
     await _until_it_works(partial(draft.choose_template, args))
     await _until_it_works(partial(draft.choose_model, args))
     await _until_it_works(partial(draft.choose_cap, args))
@@ -135,7 +137,8 @@ def _dollars(answer: str) -> float:
 class _Draft:
     """The config so far. Nothing is written until every step has worked."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Path) -> None:
+        self._secrets_folder = folder / "secrets"
         self._table: dict[str, Any] = {}
         self._secrets: dict[str, str] = {}
         self._template: Template | None = None
@@ -200,7 +203,11 @@ class _Draft:
         table = {setup.server_key: args.api_base} if args.api_base else {}
         table |= {each.key: self._answer(name, each) for each in setup.questions if each.key not in table}
         self._table["channels"] = {name: table}
-        async with self._runtime() as runtime, runtime.host.channels[name].closing() as channel:
+        try:
+            runtime = self._runtime()
+        except ConfigError as error:
+            raise SixgateError(error.problem) from None  # there is no file yet whose key it could name
+        async with runtime, runtime.host.channels[name].closing() as channel:
             try:
                 await channel.connect()
             except Exception as error:
@@ -219,23 +226,32 @@ class _Draft:
     def write(self, path: Path) -> None:
         config = self._template.filled_in(self._table) if self._template else self._table
         heading = "" if self._template else "# Each reference is to a file in the folder `secrets`.\n\n"
+        text = heading + tomlkit.dumps(config)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            (folder := path.parent / "secrets").mkdir(mode=0o700, exist_ok=True)
+            self._secrets_folder.mkdir(mode=0o700, exist_ok=True)
             for name, value in self._secrets.items():
-                (folder / name).touch(mode=0o600)
-                (folder / name).write_text(value)
+                if f"${{{name}}}" in text:  # the others are from tries that failed
+                    (self._secrets_folder / name).touch(mode=0o600)
+                    (self._secrets_folder / name).write_text(value)
             for name, source in config.get("knowledge", {}).items():
                 documents = path.parent / source["folder"]
                 documents.mkdir(exist_ok=True)
                 print(f"Put the documents for `{name}` in {documents}.")
-            path.write_text(heading + tomlkit.dumps(config))
+            path.write_text(text)
         except OSError as error:
             raise SixgateError(f"cannot write {error.filename}: {error.strerror}") from None
 
     def _kept(self, name: str, secret: str) -> str:
-        self._secrets[name := re.sub(r"\W", "_", name).upper()] = secret
-        return f"${{{name}}}"
+        usual = re.sub(r"\W", "_", name).upper()
+        names = itertools.chain([usual], (f"{usual}_{number}" for number in itertools.count(2)))
+        free = next(each for each in names if self._is_free(each, secret))
+        self._secrets[free] = secret
+        return f"${{{free}}}"
+
+    def _is_free(self, name: str, secret: str) -> bool:
+        """A file of this name may be another config's, and a variable would win over the secret that was tested."""
+        return not (self._secrets_folder / name).exists() and os.environ.get(name, "") in ("", secret)
 
     def _answer(self, kind: str, question: SetupQuestion) -> str:
         answer = _ask(question.text, question.default, secret=question.secret)

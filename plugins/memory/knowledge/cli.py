@@ -37,7 +37,8 @@ class KnowledgeStatus:
         """How far one source is indexed."""
         counts = await self._host.store.run(files.counts, name)
         if not counts:
-            return "no documents yet; the daemon indexes them while `sixgate run` is running"
+            settings = configured(self._host)[name]
+            return f"no documents yet; `sixgate run` indexes those in {settings.folder or settings.site}"
         indexed = counts.get("indexed", 0)
         skipped = counts.get("skipped", 0)
         progress = f"{indexed:,} indexed, {skipped:,} skipped"

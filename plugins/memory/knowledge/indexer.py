@@ -5,7 +5,7 @@ from itertools import batched
 
 import trio
 
-from sixgate.gateway import ConfigError, Host, Passage, Unreadable, notice
+from sixgate.gateway import ConfigError, Host, Passage, SixgateError, Unreadable, notice
 from sixgate.gateway.text import suggestion
 from sixgate.plugins.memory.knowledge import files
 from sixgate.plugins.memory.knowledge.files import FileRecord
@@ -51,13 +51,12 @@ class Indexer:
             await trio.sleep_forever()
         await self._host.node.alone(f"knowledge {self._name}", self._keep_fresh)
 
-    async def diagnose(self) -> list[str]:
-        """For `sixgate doctor`: why the source's documents cannot be listed. None of them is read."""
+    async def count_documents(self) -> int:
+        """For `sixgate doctor`. None of them is read. Raises `SixgateError` if they cannot be listed."""
         try:
-            await self._source.listing()
+            return len(await self._source.listing())
         except Unavailable as error:
-            return [f"cannot list {error}"]
-        return []
+            raise SixgateError(f"cannot list {error}") from None
 
     async def refresh(self) -> bool:
         """Bring the index up to date. False if something could not be reached, and should soon be tried again."""

@@ -199,12 +199,16 @@ class Receiver:
 
     async def _take_missed(self, said: list[Message], place: Place) -> None:
         """One by one, since each bears on whom the next is for."""
+        # A store that was restored from a backup has forgotten some of the bot's answers, and Discord has not.
+        replied_to = (each.referenced_message for each in said if each.author.id == self._bot)
+        answered = {each.id for each in replied_to if each}
         said = [each for each in said if each.is_from_person]
         # A mention that is stored already does not make the chatter before it a question.
         last_taken = 0
         for message in said if place.is_thread else ():
-            if await self._host.post.has_taken(self._name, message.id):
+            if message.id in answered or await self._host.post.has_taken(self._name, message.id):
                 last_taken = int(message.id)
         for message in said:
             event = await self._reader.read(message, place, may_go_on=int(message.id) > last_taken)
-            await until_stored(self._intake.take, [event])
+            if message.id not in answered:
+                await until_stored(self._intake.take, [event])

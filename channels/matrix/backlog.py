@@ -79,6 +79,7 @@ class Backlogs:
     async def _salvage(self, id: str, backlog: _Backlog) -> None:
         """Try the events one by one, so that only those that fail are lost."""
         deadline = trio.current_time() + _LAST_TRY_SECONDS
+        self._receiver.is_catching_up = False  # looking for earlier replies may be the call that fails
 
         async def is_taken(pages: AsyncGenerator[Sequence[Event]]) -> bool:
             with trio.move_on_at(deadline), Attempt():

@@ -1,11 +1,13 @@
 """Earlier events, decrypted: those that people reply to, edit or react to."""
 
+import json
 from contextlib import suppress
 
 from msgspec import structs
 
 from sixgate.channels.matrix.api import Api, path
 from sixgate.channels.matrix.contents import words
+from sixgate.channels.matrix.outbound import ANSWERS
 from sixgate.channels.matrix.plain import Encryption, Undecryptable
 from sixgate.channels.matrix.rooms import Room
 from sixgate.channels.matrix.wire import Content, Event, Page
@@ -66,6 +68,20 @@ class History:
                 break
             query["from"] = page.next_batch
         return [] if message == root else [*_lines(await self.event(room, root)), *reversed(newest_first)]
+
+    async def answered(self, room: Room, bot: str, since: int) -> set[str]:
+        """The events that the bot has answered since a time on the server's clock, by the marks on its replies."""
+        own = json.dumps({"senders": [bot]})
+        query: dict[str, str | int] = {"dir": "b", "limit": _PAGE_SIZE, "filter": own}
+        answered: set[str] = set()
+        while True:
+            page = await self._api.find(path("v3", "rooms", room.id, "messages"), Page, query) or Page()
+            for reply in page.chunk:
+                if reply.sender == bot and isinstance(ids := reply.content.get(ANSWERS), list):
+                    answered.update(map(str, ids))
+            if page.end in ("", query.get("from")) or any(reply.origin_server_ts < since for reply in page.chunk):
+                return answered
+            query["from"] = page.end
 
     async def _readable(self, room: Room, event: Event) -> Event | None:
         with suppress(Undecryptable):

@@ -14,6 +14,8 @@ LIMITS = Limits(
     max_bytes=12_000, max_spans=200, button_bytes=1000, private_edit_every=6, group_edit_every=10, typing_every=5
 )
 TYPING_MILLISECONDS = 8000
+ANSWERS = "sixgate.answers"
+"""The field of a reply that lists the events which it answers. Clients do not show it."""
 
 _YES = "✅"
 _ALWAYS = "🔁"
@@ -69,6 +71,11 @@ def edit(part: Part) -> Json:
     relation = {"rel_type": "m.replace", "event_id": part.replaces}
     fallback = _content("m.text", f"* {new['body'][:_EDIT_FALLBACK_CHARACTERS]}")
     return fallback | {"m.new_content": new, "m.relates_to": relation}
+
+
+def answers(part: Part) -> Json:
+    """The field by which a store that was restored from a backup can tell what has had its reply."""
+    return {ANSWERS: list(part.answers)} if part.answers else {}
 
 
 def attachment(file: File) -> Json:

@@ -47,6 +47,8 @@ class Receiver:
     sending: Sending
     encryption: Encryption
     warnings: Warnings = field(default_factory=lambda: Warnings(log))
+    is_catching_up: bool = True
+    """Whether what was written before this start is still being read."""
     _held_failing_since: dict[str, float] = field(default_factory=dict)
 
     async def take(self, id: str, changes: Sequence[Event], pages: AsyncGenerator[Sequence[Event]]) -> None:
@@ -61,9 +63,14 @@ class Receiver:
             await self._follow_changes(room, chat, changes)
         if self.rooms.serves(chat):
             arrived_at = self._arrived_at(room, chat, changes)
+            # A store that was restored from a backup has forgotten some of the bot's answers, and the room has not.
+            answered: set[str] | None = None if self.is_catching_up else set()
             async with aclosing(pages):
                 async for events in pages:
-                    await self._hand_on(room, chat, events, arrived_at)
+                    if events and answered is None:
+                        answered = await self.history.answered(room, self.rooms.bot, events[0].origin_server_ts)
+                    unanswered = [event for event in events if event.event_id not in (answered or ())]
+                    await self._hand_on(room, chat, unanswered, arrived_at)
 
     async def take_held(self) -> None:
         """Hand on the messages that were held for their keys, and that need wait no longer."""

@@ -39,14 +39,14 @@ class Sending:
         """Send a message, with a reaction to tap for each of its buttons."""
         room = await self.room_of(session.chat)
         placement = outbound.placement(session.thread, part.reply_to)
-        id = await self._place(room, outbound.message(part), placement, part.key)
+        id = await self._place(room, outbound.message(part) | outbound.answers(part), placement, part.key)
         await self._finish(room, id, part)
         return id
 
     async def edit(self, session: SessionKey, part: Part) -> None:
         """Replace a message's content."""
         room = await self.room_of(session.chat)
-        await self._send(room, outbound.edit(part), part.key)
+        await self._send(room, outbound.edit(part) | outbound.answers(part), part.key)
         await self._finish(room, part.replaces, part)
 
     async def upload(self, session: SessionKey, upload: Upload) -> str:
@@ -118,9 +118,9 @@ class Sending:
         if room.encryption is None:
             return await self.put(room, "m.room.message", content, key)
         encrypted = await self._encryption.encrypt(room, "m.room.message", content)
-        if "m.relates_to" in content:  # the server gathers threads and edits by it
-            encrypted = encrypted | {"m.relates_to": content["m.relates_to"]}
-        return await self.put(room, "m.room.encrypted", encrypted, key)
+        # The server gathers threads and edits by the first, and a backup lacks the keys to decrypt the second.
+        clear = {name: content[name] for name in ("m.relates_to", outbound.ANSWERS) if name in content}
+        return await self.put(room, "m.room.encrypted", encrypted | clear, key)
 
     async def _finish(self, room: Room, id: str, part: Part) -> None:
         """The message has arrived, so nothing here may fail it."""

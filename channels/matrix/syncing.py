@@ -65,6 +65,8 @@ class Syncing:
             self._backlogs.add(id, self._since, news)
         has_news = bool(self._backlogs)
         await self._backlogs.take()
+        if not self._backlogs:
+            self._receiver.is_catching_up = False
         await self._receiver.take_held()
         await self._joining.take(sync.rooms)
         if has_news and not self._backlogs:  # a backlog is only in memory, so a restart must read it again

@@ -4,7 +4,7 @@ import pytest
 import trio
 
 from sixgate.gateway import tool
-from sixgate.gateway.testing import calls
+from sixgate.gateway.testing import MemoryDatabase, calls
 from tests.erasing import rows
 from tests.standins.discord import ANN, BOB, BOT, FORUM, GENERAL, OWNER
 from tests.standins.discord.world import PRIVATE_THREAD, PUBLIC_THREAD
@@ -164,3 +164,15 @@ async def test_an_erased_person_can_rate_a_later_reply(bot, discord, autojump_cl
         discord.react(discord.sent(GENERAL)[0], "👍", ANN)
         await trio.sleep(5)
         assert await ratings(bot) == (1, 0)
+
+
+async def test_a_store_from_a_backup_answers_only_what_has_had_no_reply_in_a_channel(bot, discord, autojump_clock):
+    await run(bot)
+    backup = MemoryDatabase(copy_of=bot.store)
+    await trio.sleep(HOUR)
+    discord.write(ANN, f"{MENTION}one", GENERAL)
+    await outage(bot)
+    discord.write(ANN, f"{MENTION}two", GENERAL)
+    bot.store = backup
+    await run(bot)
+    assert discord.texts(GENERAL) == ["echo: one", "echo: two"]

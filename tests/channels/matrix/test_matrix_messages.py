@@ -12,7 +12,7 @@ from sixgate.channels.matrix.contents import attachments, forwarded_from, words
 from sixgate.channels.matrix.plain import Plain
 from sixgate.channels.matrix.wire import Content, Event
 from sixgate.gateway import File, Outgoing, SessionKey, tool
-from sixgate.gateway.testing import calls
+from sixgate.gateway.testing import MemoryDatabase, calls
 from tests.channels.matrix.conftest import until
 
 
@@ -158,6 +158,20 @@ async def test_a_thread_is_read_back_from_the_mention_however_much_came_after_it
         await matrix.ann.hears(room, "done")
     asked = bot.model.requests[1].messages[-1].content
     assert ("an aside" in asked, "later" in asked) == (True, False)
+
+
+async def test_a_store_from_a_backup_answers_only_what_has_had_no_reply(bot, matrix):
+    async with matrix.running():
+        room = await matrix.ann.direct()
+        await matrix.ann.ask(room, "one")
+    backup = MemoryDatabase(copy_of=bot.store)
+    async with matrix.running():
+        await matrix.ann.ask(room, "two")
+    await matrix.ann.say(room, "three")
+    bot.store = backup
+    async with matrix.running():
+        await matrix.ann.hears(room, "three")
+    assert await matrix.ann.texts(room) == ["echo: one", "echo: two", "echo: three"]
 
 
 async def test_an_edit_corrects_ones_own_waiting_message_and_nobody_elses(bot, matrix):

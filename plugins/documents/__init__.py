@@ -8,7 +8,7 @@ from sixgate.gateway.concurrency import in_thread
 from sixgate.plugins.documents.suffixes import SUFFIXES
 lazy from sixgate.plugins.documents.document import Document, Scan, Source
 lazy from sixgate.plugins.documents.formats import read_any, read_if_simple
-lazy from sixgate.plugins.documents.linked_sheets import SheetLoader, linked_sheets
+lazy from sixgate.plugins.documents.linked_sheets import SheetLoader, load_sheets
 lazy from sixgate.plugins.processes.parsing import parse_in_child
 
 __all__ = ["SUFFIXES", "Document", "Scan", "read_document"]
@@ -40,6 +40,6 @@ async def read_document(
     """
     source = Source(data, name, limit, media_type, url, scans, scans_from, hidden_parts, invisible_text)
     if load_stylesheet:
-        source = structs.replace(source, stylesheets=await linked_sheets(source, person, load_stylesheet))
+        source = structs.replace(source, stylesheets=await load_sheets(source, person, load_stylesheet))
     simple = await in_thread(person, partial(read_if_simple, source))
     return simple or await parse_in_child(person, read_any, source, returns=Document)

@@ -17,7 +17,7 @@ _MOST_BYTES = 2**20  # in all, which takes a few seconds to parse
 _LINKS = "link[href][rel~=stylesheet i]:not([rel~=alternate i], [disabled])"
 
 
-async def linked_sheets(source: Source, person: str, load: SheetLoader) -> dict[str, str]:
+async def load_sheets(source: Source, person: str, load: SheetLoader) -> dict[str, str]:
     """The texts of a page's style sheets, by `href`. Other kinds of file have none."""
     if not is_web_page(source):
         return {}

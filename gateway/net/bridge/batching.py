@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import aiohttp
 
-TICK_SECONDS = 0.09
+# With the time to finish the turns that end on one tick, this keeps a reply's delay within 100 ms.
+TICK_SECONDS = 0.07
 # A response is read as it comes until it has passed both of these, so that a short one gains no delay.
 PROMPT_READS = 20
 PROMPT_SECONDS = 0.5
 _BATCH_BYTES = 2**15
 # The reader, on the other thread, is woken less often still. That delays no reply, as the end wakes it at once.
-WAKE_SECONDS = 0.3
+WAKE_SECONDS = 0.4
 PROMPT_WAKES = 3
 
 

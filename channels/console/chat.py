@@ -43,7 +43,7 @@ class Progress(Struct, frozen=True):
     activity: str = ""
     """The tools that are running, if any."""
     is_asking: bool = False
-    """A question about one of them waits for an answer."""
+    """A question about a tool call waits for an answer."""
 
     @property
     def status(self) -> str:

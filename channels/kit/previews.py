@@ -10,6 +10,7 @@ from sixgate.gateway import DeliveryError, Preview
 log = logging.getLogger(__name__)
 
 _SHOWN_CHARACTERS = 5000  # more than one message holds
+_BLANK = "…"  # platforms refuse an empty message
 _CALL_SECONDS = 10
 _LOOK_AGAIN_SECONDS = 0.5
 
@@ -32,12 +33,14 @@ async def follow(
     version, shown = 0, ""
     while True:
         version = await preview.draft.changed(version)
-        if progress_text(preview) in ("", shown):
+        # A preview that is up is blanked, so that it does not go on naming a call that has ended.
+        blank = _BLANK if shown else ""
+        if (progress_text(preview) or blank) == shown:
             await trio.sleep(_LOOK_AGAIN_SECONDS)
             continue
         while not may_send():
             await trio.sleep(_LOOK_AGAIN_SECONDS)
-        text = progress_text(preview) or "…"
+        text = progress_text(preview) or _BLANK
         try:
             # Cut off in flight, a post would leave a message that nobody knows of, and an edit could land on the reply.
             with trio.move_on_after(_CALL_SECONDS, shield=True) as call:

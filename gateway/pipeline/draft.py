@@ -23,6 +23,7 @@ class Draft:
         """Grows with every change."""
         self.activity = ""
         """The tools that are running, if any."""
+        self._running: list[str] = []
         self._questions = 0
         self._kept: list[str] = []
         self._streaming: list[str] = []
@@ -100,9 +101,20 @@ class Draft:
         self.activity = activity
         self._announce()
 
+    @contextmanager
+    def running(self, tool: str) -> Iterator[None]:
+        """Around a tool's call, once it has every approval that it needs."""
+        self._running.append(tool)
+        self._show_running()
+        try:
+            yield
+        finally:
+            self._running.remove(tool)
+            self._show_running()
+
     @property
     def is_asking(self) -> bool:
-        """Whether a call waits for approval. `activity` still names the tools."""
+        """Whether a call waits for approval. `activity` does not name that call."""
         return self._questions > 0
 
     @contextmanager
@@ -115,6 +127,9 @@ class Draft:
         finally:
             self._questions -= 1
             self._announce()
+
+    def _show_running(self) -> None:
+        self.show_activity(", ".join(dict.fromkeys(self._running)))
 
     def _written(self) -> str:
         self._streaming[:] = ["".join(self._streaming)]  # so that the next reading joins only what is new

@@ -81,7 +81,6 @@ class ToolRunner:
         async def run(index: int) -> None:
             steps[index] = await self._step(calls[index], parsed[index], f"{path}.{index}", index, turn.steering)
 
-        turn.draft.show_activity(", ".join(dict.fromkeys(call.name for call in calls)))
         try:
             if len(calls) == 1:
                 await run(0)
@@ -90,7 +89,6 @@ class ToolRunner:
                     for index in range(len(calls)):
                         nursery.start_soon(run, index)
         finally:  # after /stop too, so that history knows which calls finished
-            turn.draft.show_activity("")
             for index in sorted(steps):
                 turn.messages.append(self._noted(calls[index], parsed[index], steps[index]))
                 self._note_outside_text(calls[index], steps[index])  # not sooner: all calls were chosen before any ran
@@ -146,7 +144,7 @@ class ToolRunner:
             if step := await self._give_way(call, path, steering):
                 return step
             self._audit("called", tool.name, call.arguments)
-            with self._turn.work.doing(path):
+            with self._turn.work.doing(path), self._turn.draft.running(tool.name):
                 if tool.side_effects:
                     await journal.record(path, Step(), sync=True)
                 step = await self._invoke(tool, call, arguments, path, clearance, events)

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 import trio
 
-from sixgate.channels.kit.previews import progress_text
-from sixgate.gateway import tool
+from sixgate.channels.kit.previews import follow, progress_text
+from sixgate.gateway import Draft, tool
 from sixgate.gateway.testing import calls
 
 SEND = ("send", {})
@@ -42,6 +42,60 @@ async def test_a_preview_says_running_only_after_the_approval(bot, autojump_cloc
         await bot.ask("/approve", "owner")
         await trio.sleep(1)
         assert shown(bot) == f"Running `{script[0][0]}`…"
+
+
+@pytest.fixture
+def statuses(monkeypatch):
+    """What a preview would say after each change of a draft, however briefly."""
+    seen = []
+    announce = Draft._announce
+
+    def record(draft):
+        announce(draft)
+        seen.append(progress_text(SimpleNamespace(text="", draft=draft)))
+
+    monkeypatch.setattr(Draft, "_announce", record)
+    return seen
+
+
+@pytest.mark.parametrize("answer", ["/deny", "/stop", "Never mind", None], ids=str)
+async def test_a_call_that_gets_no_yes_is_never_shown_as_running(bot, autojump_clock, statuses, answer):
+    bot.model.will(calls(SEND))
+    async with bot.running():
+        await bot.send("Send it", "owner")
+        await trio.sleep(5)
+        if answer:
+            await bot.send(answer, "owner")
+        await trio.sleep(400)
+    assert set(statuses) == {"", "Waiting for approval…"}
+
+
+async def test_a_finished_call_leaves_the_preview_before_the_next_is_asked_about(autojump_clock):
+    draft = Draft()
+    texts = []
+
+    async def show(text):
+        texts.append(text)
+
+    async def run_a_call():
+        with draft.running("send"):
+            await trio.sleep(5)
+
+    with trio.move_on_after(10):
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(run_a_call)
+            await follow(SimpleNamespace(text="", draft=draft), show, every=1, may_send=lambda: True)
+    assert texts == ["Running `send`…", "…"]
+
+
+async def test_a_denied_call_is_not_named_beside_one_that_runs(bot, autojump_clock):
+    bot.model.will(calls(SEND, ("slow", {})))
+    async with bot.running():
+        await bot.send("Send it", "owner")
+        await trio.sleep(5)
+        await bot.ask("/deny", "owner")
+        await trio.sleep(1)
+        assert shown(bot) == "Running `slow`…"
 
 
 @pytest.mark.parametrize(

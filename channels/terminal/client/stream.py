@@ -38,7 +38,8 @@ class Stream:
 
     def update(self, progress: Progress) -> list[str]:
         lines = self._revise(self._text[: progress.keep] + progress.text)
-        if progress.activity:  # the model has paused, and a tool's question belongs below its words
+        # The model has paused, and a tool's question belongs below its words.
+        if progress.activity or progress.is_asking:
             return lines + self.flush()
         rows = max(self._styler.console.height - ROWS_FOR_PROMPT, 1)
         self.live = self._preview()

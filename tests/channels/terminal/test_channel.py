@@ -171,7 +171,7 @@ async def test_a_question_in_the_middle_of_a_turn_can_be_answered(bot, autojump_
         asked = link.say("go")
         async with link.connected():
             progress = await link.receive()
-            assert (progress.id, progress.text, progress.activity) == (asked, "One moment.", "launch")
+            assert (progress.id, progress.text, progress.activity) == (asked, "One moment.", "")
             if not progress.is_asking:  # the feed can wake between the start of the round and the question
                 progress = await link.receive()
             assert progress.is_asking

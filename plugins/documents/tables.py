@@ -17,6 +17,7 @@ from sixgate.plugins.documents.number_formats import NumberFormats, ShownNumbers
 from sixgate.plugins.documents.ods_numbers import OdsNumbers
 from sixgate.plugins.documents.xlsb_numbers import XlsbNumbers
 lazy from sixgate.plugins.documents.hidden_cells import hidden_cells
+lazy from sixgate.plugins.documents.xls_parts import kinds_in_xls
 
 _DELIMITERS = "\t;,|"  # the first wins a tie, since a file with semicolons may have decimal commas
 _DECLARED_DELIMITER = re.compile(r'"?sep=([\t;,|])"?\n', re.IGNORECASE)
@@ -112,14 +113,17 @@ def read_workbook(source: Source) -> Document:
 
 def _unread_kinds(source: Source) -> list[str]:
     """What a workbook has besides its cells."""
-    if not source.data.startswith(b"PK"):
-        return []
-    archive = zipfile.ZipFile(io.BytesIO(source.data))
+    found = _kinds_in_archive(source.data) if source.data.startswith(b"PK") else kinds_in_xls(source.data)
+    return [kind for kind in _UNREAD_PARTS if kind in found and (kind != "comments" or source.hidden_parts)]
+
+
+def _kinds_in_archive(data: bytes) -> set[str]:
+    archive = zipfile.ZipFile(io.BytesIO(data))
     names = archive.namelist()
-    kinds = [kind for kind, start in _UNREAD_PARTS.items() if any(map(start.match, names))]
+    kinds = {kind for kind, start in _UNREAD_PARTS.items() if any(map(start.match, names))}
     if "content.xml" in names and b"<office:annotation" in archive.read("content.xml"):
-        kinds.append("comments")
-    return [kind for kind in kinds if kind != "comments" or source.hidden_parts]
+        kinds.add("comments")
+    return kinds
 
 
 def _numbers_of(data: bytes) -> ShownNumbers:

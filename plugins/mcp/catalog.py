@@ -69,6 +69,8 @@ class McpTools(ContextSource):
             await server.tried.wait()
         problems = [f"{s.name}: {s.problem}; check its `command` or `url`" for s in self.servers if s.problem]
         for server in self.servers:
+            if server.overflow:
+                problems.append(f"{server.name}: {server.overflow}; set the server up to offer fewer")
             for name, why in server.left_out.items():
                 problems.append(
                     f"{server.name}: the tool {name!r} is left out: {why}; ask the server's author to mend it"

@@ -100,6 +100,7 @@ class Connection:
             accepted += [tool.name for tool in page.tools]
             if (cursor := page.next_cursor) is None:
                 break
+        self._listing.is_cut = cursor is not None
         for name in self._listing.tools.keys() - accepted:
             del self._listing.tools[name]
             self._listing.left_out[name] = "its schema has an `x-mcp-header` that the protocol forbids"

@@ -30,6 +30,8 @@ class Listing:
         self.tools: dict[str, Listed] = {}
         self.left_out: dict[str, str] = {}
         """Why, by the tool's name."""
+        self.is_cut = False
+        """Whether the server has more pages of tools than were read."""
 
     def clear(self) -> None:
         """Forget the last list, before the next is read."""

@@ -37,6 +37,8 @@ class Server:
         self.tools: list[Tool] = []
         self.left_out: dict[str, str] = {}
         """Why, by the name of each tool whose entry cannot be read."""
+        self.overflow = ""
+        """What to tell the operator if the server has more tools than are read."""
         self._listed: list[Listed] = []
         self.problem = ""
         self.tried = trio.Event()
@@ -79,6 +81,10 @@ class Server:
             if name not in self.left_out:
                 log.error("the tool %r of the MCP server %s is left out: %s", name, self.name, why)
         self.left_out = dict(listing.left_out)
+        overflow = f"its tools after the first {len(listing.tools):,} are left out" if listing.is_cut else ""
+        if overflow and overflow != self.overflow:
+            log.error("the MCP server %s has too many tools, so %s", self.name, overflow)
+        self.overflow = overflow
         # Providers' forms of a tool are kept by its identity, so an unchanged list keeps its objects.
         listed = list(listing.tools.values())
         if listed != self._listed or not self.tools:

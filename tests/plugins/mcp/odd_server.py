@@ -15,9 +15,10 @@ HELLO = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "server
 
 for line in sys.stdin:
     request = json.loads(line)
+    page = {"tools": TOOLS} | ({"nextCursor": "more"} if "--endless" in sys.argv else {})
     results = {
         "initialize": HELLO,
-        "tools/list": {"tools": TOOLS},
+        "tools/list": page,
         "tools/call": request.get("params", {}).get("arguments"),
     }
     if request["method"] in results:

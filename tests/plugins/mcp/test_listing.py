@@ -28,6 +28,18 @@ async def test_listing_again_neither_logs_again_nor_makes_new_tools(bot, caplog)
     assert caplog.text.count("'garbled' of the MCP server odd is left out") == 1
 
 
+@pytest.mark.parametrize(("options", "times"), [(["--endless"], 1), ([], 0)], ids=["cut", "just fits"])
+async def test_the_log_and_doctor_tell_of_a_list_that_is_cut(bot, caplog, monkeypatch, options, times):
+    monkeypatch.setattr("sixgate.plugins.mcp.connection._MOST_TOOLS", 5)
+    bot.config = table("odd", sys.executable, HERE / "odd_server.py", *options)
+    async with connected(bot):
+        tools = bot.host.components.built["mcp"]
+        [server] = tools.servers
+        server._take(server._connection, await server._connection._list())
+        assert "".join(await tools.diagnose()).count("after the first 5 are left out") == times
+    assert caplog.text.count("after the first 5 are left out") == times
+
+
 async def test_text_and_structured_content_both_reach_the_model(bot):
     bot.config = ODD
     async with connected(bot):

@@ -103,6 +103,8 @@ class Database(ABC):
 
     async def save_declarations(self, data_dir: Path) -> None:
         """Keep what has been declared, for when its plugin has left the config or runs only on another daemon."""
+        for table in self.undeclared():
+            log.warning("the table %s is never erased or exported, since its plugin declares no `Table` for it", table)
         self._data_dir = data_dir.absolute()
         await self.run(declarations.save, list(self.tables.values()), list(self.files.values()), self._data_dir)
 

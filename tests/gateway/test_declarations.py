@@ -128,3 +128,16 @@ async def test_a_folder_elsewhere_does_not_expire_once_its_plugin_is_gone(bot, a
     async with bot.running():
         await retention.expire(bot.store, RetentionSettings(), 2**33)
     assert (tmp_path / "art/new use").exists()
+
+
+async def test_a_table_that_no_erasure_would_reach_is_named_at_start(bot, autojump_clock, caplog):
+    class Forgetful:
+        @hookimpl
+        def sixgate_tools(self, host):
+            host.store.declare("diary", [["CREATE TABLE diary_entries (sender TEXT, text TEXT)"]])
+            return []
+
+    bot.plugins.append(Forgetful())
+    async with bot.running():
+        assert caplog.text.count("is never erased") == 1
+        assert "diary_entries" in caplog.text

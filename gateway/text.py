@@ -3,6 +3,7 @@
 from sixgate.gateway.access.spending import cost_in_words
 from sixgate.gateway.extend.config_files import read_text
 from sixgate.gateway.values.history import message_tokens
+from sixgate.gateway.values.loggable import loggable
 from sixgate.gateway.values.secrets import is_secret, redacted
 from sixgate.gateway.values.text import clip, estimate_tokens, moment, normalized, suggestion, table, valid_unicode
 from sixgate.gateway.values.transcript import speaker_of
@@ -16,6 +17,7 @@ __all__ = [
     "defanged",
     "estimate_tokens",
     "is_secret",
+    "loggable",
     "message_tokens",
     "moment",
     "normalized",

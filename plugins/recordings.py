@@ -104,7 +104,8 @@ class Recordings:
                 if response.status == 200:  # the body may be the speaker's words, which no erasure would reach in a log
                     log.warning("the transcription service answered with something other than a transcript in JSON")
                 else:
-                    log.warning("the transcription service answered %d: %r", response.status, response.body[:300])
+                    log.warning("the transcription service answered %d", response.status)
+                    log.debug("its answer: %r", response.body[:300])  # which can name the file
                     bill.used = Usage()
                 raise Refused("it could not be transcribed") from None
             if seconds := transcript.seconds:

@@ -13,6 +13,7 @@ from sixgate.gateway.bus.workload import Workload
 from sixgate.gateway.pipeline.parts import Service
 from sixgate.gateway.values.errors import FatalError, SixgateError, first_error
 from sixgate.gateway.values.events import Events
+from sixgate.gateway.values.loggable import loggable
 from sixgate.gateway.values.timing import Backoff
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ class Supervised:
                     "%s %s: %s",
                     self.name,
                     "has stopped" if fatal else "failed and will restart",
-                    error,
+                    loggable(error),
                     exc_info=detail,
                 )
                 self._events.emit("system", "failed", f"system:{self.name}", {"error": str(error)})

@@ -32,6 +32,7 @@ from sixgate.gateway.turn.interceptors import before_paid_command
 from sixgate.gateway.values.errors import Refused, first_error
 from sixgate.gateway.values.events import WORKING_ON
 from sixgate.gateway.values.history import Conversation, Exchange, StoredImage, UserMessage, least_trusted
+from sixgate.gateway.values.loggable import loggable
 from sixgate.gateway.values.messages import STOPPED, ReplyKind
 from sixgate.gateway.values.notices import join_notices, notice
 from sixgate.gateway.values.outcomes import TurnEnding
@@ -300,7 +301,7 @@ class Answering:
         except LeaseLost:
             raise
         except Exception as error:
-            log.info("%s: a stopped message is not kept: %s", self._message.session, error)
+            log.info("%s: a stopped message is not kept: %s", self._message.session, loggable(error))
             return None
 
     def _how_it_ended(self, turn: Turn | None) -> TurnEnding:

@@ -27,6 +27,7 @@ from sixgate.gateway.values.history import (
     UserMessage,
     least_trusted,
 )
+from sixgate.gateway.values.loggable import loggable
 from sixgate.gateway.values.messages import Attachment, Incoming
 from sixgate.gateway.values.notices import join_notices, notice, notice_of
 from sixgate.gateway.values.text import clip, valid_unicode
@@ -224,7 +225,7 @@ class MessageReader:
             with trio.fail_after(STAGE_SECONDS):
                 return valid_unicode(await self._channel.said_before(self._turn.origin))
         except Exception as error:
-            log.warning("%s: the thread's earlier messages could not be fetched: %r", self._turn.origin.session, error)
+            log.warning("%s: the thread could not be fetched: %s", self._turn.origin.session, loggable(error))
             self._turn.notes.append("[This thread's earlier messages could not be fetched. Say so if you need them.]")
             return ""
 
@@ -236,7 +237,7 @@ class MessageReader:
             with trio.fail_after(STAGE_SECONDS):
                 return await self._channel.files_before(self._turn.origin)
         except Exception as error:
-            log.warning("%s: the thread's files could not be fetched: %r", self._turn.origin.session, error)
+            log.warning("%s: the thread's files could not be fetched: %s", self._turn.origin.session, loggable(error))
             self._turn.notes.append("[Any files that began this thread could not be fetched. Say so if you need them.]")
             return ()
 

@@ -16,6 +16,7 @@ from sixgate.gateway.store.database import Sql
 from sixgate.gateway.store.outbox import Delivery
 from sixgate.gateway.turn.engine import Engine
 from sixgate.gateway.values.errors import DeliveryError
+from sixgate.gateway.values.loggable import loggable
 from sixgate.gateway.values.messages import File, Outgoing, SessionKey
 from sixgate.gateway.values.timing import Backoff
 
@@ -123,7 +124,7 @@ class Outbox:
             log.error(
                 "%s: a reply is set aside (see `sixgate undelivered`): %s",
                 key,
-                error,
+                loggable(error),
                 exc_info=not isinstance(error, DeliveryError),
             )
             with suppress(outbox.NotHeld):

@@ -8,6 +8,7 @@ from sixgate.gateway.store.outbox import Reply
 from sixgate.gateway.turn.engine import Engine
 from sixgate.gateway.turn.loop import CUT_OFF, NO_ANSWER
 from sixgate.gateway.values.errors import ModelError, ModelFault, Refused, first_error
+from sixgate.gateway.values.loggable import loggable
 from sixgate.gateway.values.messages import Incoming, ReplyKind
 from sixgate.gateway.values.notices import notice, notice_of
 from sixgate.gateway.values.text import valid_unicode
@@ -72,7 +73,7 @@ def explained(group: Exception, message: Incoming) -> str:
     if isinstance(error, ModelError):
         return FAULTS[error.fault]
     if isinstance(error, Refused):
-        log.info("%s: refused %s: %s", message.session, message.sender, error)
+        log.info("%s: refused %s: %s", message.session, message.sender, loggable(error))
         return notice_of(error)
-    log.error("%s: the turn failed: %s", message.session, error, exc_info=group)
+    log.error("%s: the turn failed: %s", message.session, loggable(error), exc_info=group)
     return notice("Something went wrong on my side, and it is in the log. Please try again.")

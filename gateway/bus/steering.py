@@ -18,6 +18,7 @@ from sixgate.gateway.turn.engine import Engine
 from sixgate.gateway.turn.interceptors import lets_through, on_arrival
 from sixgate.gateway.turn.loop import mark_outside_text
 from sixgate.gateway.values.history import UserMessage, least_trusted
+from sixgate.gateway.values.loggable import loggable
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +131,7 @@ class InboxSteering:
         except LeaseLost:
             raise
         except Exception as error:
-            log.info("%s: a message waits for a turn of its own: %s", own.origin.session, error)
+            log.info("%s: a message waits for a turn of its own: %s", own.origin.session, loggable(error))
             return None
         await mark_outside_text(self._engine, own)
         self.taken += corrections

@@ -4,10 +4,13 @@ import json
 import logging
 import os
 import sys
+import traceback
+from collections.abc import Iterator
 
 import trio
 
 from sixgate.gateway.values.events import WORKING_ON, Events
+from sixgate.gateway.values.loggable import is_debugging, loggable
 from sixgate.gateway.values.secrets import redacted
 from sixgate.gateway.values.settings import GatewaySettings
 
@@ -23,6 +26,9 @@ class _Formatter(logging.Formatter):
         self._kind = style
 
     def format(self, record: logging.LogRecord) -> str:
+        error = record.exc_info[1] if record.exc_info else None
+        if error and not is_debugging():
+            record.exc_text = "".join(_traceback_lines(error, set())).rstrip()
         text, (session, turn) = redacted(super().format(record)), WORKING_ON.get() or ("", "")
         if self._kind == "json":
             fields = {"time": record.created, "level": record.levelname.lower(), "logger": record.name, "message": text}
@@ -33,6 +39,22 @@ class _Formatter(logging.Formatter):
         start = priority or f"{self.formatTime(record, self.datefmt)} {record.levelname} "
         # Indented, a line break in a provider's or a user's text cannot pass for a record of its own.
         return start + text.replace("\x1b", "\\x1b").replace("\r", "\\r").replace("\n", f"\n{priority}    ")
+
+
+def _traceback_lines(error: BaseException, seen: set[int]) -> Iterator[str]:
+    """Python's own traceback has each error's text, which can be whatever a person sent."""
+    if id(error) in seen:
+        return
+    seen.add(id(error))
+    cause = error.__cause__ if error.__suppress_context__ else error.__context__
+    if cause:
+        yield from _traceback_lines(cause, seen)
+    yield "Traceback (most recent call last):\n"
+    yield from traceback.format_tb(error.__traceback__)
+    yield f"{loggable(error)}\n"
+    if isinstance(error, BaseExceptionGroup):
+        for member in error.exceptions:
+            yield from _traceback_lines(member, seen)
 
 
 def to_stderr(style: str = "text") -> None:

@@ -17,6 +17,8 @@ _PROBLEM_CHARACTERS = 1000
 class InvalidOutput(SixgateError):
     """The model's answer does not fit the type that was asked for. `text` is what it wrote."""
 
+    may_quote_user = True
+
     def __init__(self, problem: str, text: str = "") -> None:
         super().__init__(f"The answer does not fit the output type: {clip(problem, _PROBLEM_CHARACTERS)}")
         self.text = text

@@ -36,6 +36,8 @@ class ToolOutput(msgspec.Struct, frozen=True):
 class ToolError(SixgateError):
     """A failure that the model reads, word for word, as the call's result."""
 
+    may_quote_user = True
+
 
 @dataclass(frozen=True, eq=False)
 class Tool:

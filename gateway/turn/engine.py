@@ -20,6 +20,7 @@ from sixgate.gateway.store.file_store import FileStore
 from sixgate.gateway.turn.overruns import Overruns
 from sixgate.gateway.values.errors import SixgateError
 from sixgate.gateway.values.events import Events
+from sixgate.gateway.values.loggable import loggable
 from sixgate.gateway.values.secrets import Redactor
 from sixgate.gateway.values.settings import Budget, SafetySettings
 from sixgate.gateway.values.timing import within
@@ -41,7 +42,7 @@ async def decided[T](role: str, stage: object, work: Awaitable[T], seconds: floa
     except trio.TooSlowError:
         raise StageFailed(f"the {role} {named(stage)} did not decide within {seconds:g} seconds") from None
     except Exception as error:
-        raise StageFailed(f"the {role} {named(stage)} raised {error!r}") from error
+        raise StageFailed(f"the {role} {named(stage)} raised {loggable(error)}") from error
 
 
 def named(part: object) -> str:

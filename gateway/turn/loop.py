@@ -201,7 +201,8 @@ async def _hand_over(engine: Engine, turn: Turn, tools: ToolRunner) -> str | Non
             result = await tools.run_call(call, f"{turn.path}rule")
             if not result.failed:
                 return result.text.strip()
-            log.warning("%s: delegation failed, so %s answers: %s", turn.origin.session, turn.agent.name, result.text)
+            log.warning("%s: delegation failed, so %s answers", turn.origin.session, turn.agent.name)
+            log.debug("the delegate's error: %s", result.text)  # it can repeat the message
             break
     return None
 

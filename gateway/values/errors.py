@@ -8,6 +8,9 @@ from typing import Literal
 class SixgateError(Exception):
     """An expected failure, shown as one line and without a traceback."""
 
+    may_quote_user = False
+    """Whether its text can hold a person's words or a file's name, and so stays out of the log."""
+
 
 class ConfigError(SixgateError):
     """A wrong or missing setting. The command exits with 78."""
@@ -26,6 +29,8 @@ class StoreError(SixgateError):
 
 class Refused(SixgateError):
     """Ends a turn or a command. The text goes to the sender as it is."""
+
+    may_quote_user = True
 
 
 class HttpError(SixgateError):
@@ -89,6 +94,8 @@ class FatalError(SixgateError):
 
 class Unreadable(SixgateError):
     """Its text completes the sentence "cannot read this file: …"."""
+
+    may_quote_user = True
 
 
 def first_error(error: BaseException) -> BaseException:

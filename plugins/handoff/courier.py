@@ -8,7 +8,7 @@ from msgspec import structs
 
 from sixgate.gateway import DeliveryError, File, Host, NotConnected, SessionKey, SixgateError, join_notices, notice
 from sixgate.gateway.storage import Bell
-from sixgate.gateway.text import without_quotes
+from sixgate.gateway.text import loggable, without_quotes
 from sixgate.plugins.handoff import records, transcripts, wording
 from sixgate.plugins.handoff.records import TOPIC, Handoff, Line
 from sixgate.plugins.handoff.relay import LONGEST_SLEEP
@@ -170,7 +170,7 @@ class Courier:
                     files.append(File(wording.file_name(attachment), attachment.media_type, data))
                     room -= len(data)
             except Exception as error:  # one file must not keep the words back
-                log.warning("a file from %s is not relayed: %r", line.author, error)
+                log.warning("a file from %s is not relayed: %s", line.author, loggable(error))
         if len(files) == len(line.attachments):
             return files, []
         return files, [notice("A file that came with this was too large or could not be fetched.")]

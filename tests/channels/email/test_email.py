@@ -176,6 +176,23 @@ async def test_oversized_and_malformed_mail_is_refused_and_blocks_nothing(office
     assert "Small" in office.prompt()
 
 
+@pytest.mark.parametrize("parser", ["headers.Headers.refusal", "contents.read"])
+async def test_a_mail_that_cannot_be_parsed_stays_out_of_the_log(office, monkeypatch, caplog, parser):
+    def fail(*_):
+        raise UnicodeDecodeError("ascii", b"My diagnosis", 0, 1, "cannot read 'My diagnosis'")
+
+    async def logged():
+        return "malformed" in caplog.text
+
+    monkeypatch.setattr(f"sixgate.channels.email.{parser}", fail)
+    caplog.set_level(logging.INFO, "sixgate")
+    async with office.running():
+        office.deliver(office.mail("My diagnosis", Subject="My diagnosis"))
+        await office.until(logged)
+    assert "UnicodeDecodeError" in caplog.text
+    assert "diagnosis" not in caplog.text
+
+
 async def test_an_attachment_is_read(office):
     mail = office.mail("Look")
     mail.add_attachment("The word is plum.", filename="note.txt")

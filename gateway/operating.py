@@ -1,7 +1,7 @@
 """Helpers for plugins that add subcommands to `sixgate`, or talk to a running daemon."""
 
 lazy from sixgate.gateway.access.layering import Standing
-lazy from sixgate.gateway.app.erasure_list import ErasureList
+lazy from sixgate.gateway.app.erasure_list import Erasure, ErasureList
 lazy from sixgate.gateway.app.sandbox import Sandbox
 lazy from sixgate.gateway.app.snapshot import Rows, snapshot
 lazy from sixgate.gateway.app.spending_cap import Charge, Reservation, SpendingCap, bill, reserve_call
@@ -21,6 +21,7 @@ __all__ = [
     "Charge",
     "ControlConnection",
     "Disconnected",
+    "Erasure",
     "ErasureList",
     "Reservation",
     "Rows",

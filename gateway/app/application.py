@@ -87,8 +87,6 @@ class Application:
                 await store.run(nodes.clear)
                 await store.run(ledger.settle_abandoned, 2**31)
             await self.load()
-            if self._is_store_on_disk:
-                await erasure_list.reconcile(store, self._config.data_dir)
             yield
 
     async def load(self) -> None:
@@ -107,6 +105,8 @@ class Application:
         host = self.host
         services = [(key, each) for key, each in host.components.built.items() if isinstance(each, Service)]
         services += [(type(service).__name__, service) for service in self._services]
+        if self._is_store_on_disk:
+            await erasure_list.reconcile(host.store, self._config.data_dir, host.people.permissions.links)
         async with trio.open_nursery() as background:
             await background.start(host.node.serve)
             for name, service in services:

@@ -3,15 +3,17 @@
 import hashlib
 import logging
 import os
-from collections.abc import Collection
-from contextlib import suppress
+from codecs import BOM_UTF8
+from collections.abc import Collection, Mapping, Sequence
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 import trio
 
-from sixgate.gateway.store import erasures, people
+from sixgate.gateway.access.links import Links
+from sixgate.gateway.store import audit, erasures, people
 from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Database, Sql
 from sixgate.gateway.values.errors import SixgateError
@@ -19,6 +21,11 @@ from sixgate.gateway.values.errors import SixgateError
 log = logging.getLogger(__name__)
 
 _RECORDED = "SELECT at, sender, subject FROM audit WHERE action = 'forgot'"
+_BEGUN_AT_ONCE = 50
+_CAME_BACK = (
+    "the store has no record that %s was erased, and they have written since, so nothing is erased now; "
+    "if it holds data of theirs from before, `sixgate forget %s` erases the old and the new"
+)
 
 
 class Erasure(NamedTuple):
@@ -41,13 +48,19 @@ class ErasureList:
     def read(self) -> set[Erasure]:
         """Every erasure on the list, which is empty if there is no file."""
         try:
-            lines = self.file.read_bytes().splitlines() if self.file.exists() else []
+            content = self.file.read_bytes() if self.file.exists() else b""
         except OSError as error:
             raise SixgateError(f"cannot read the list of erasures, {self.file}: {error.strerror}") from None
         listed = set()
-        for line in lines:
-            with suppress(msgspec.DecodeError):  # a crash cut it short, and it is written again from the store
-                listed.add(msgspec.json.decode(line, type=Erasure))
+        for number, line in enumerate(content.splitlines(), start=1):
+            entry = line.removeprefix(BOM_UTF8).strip()  # on any line, since several daemons' lists can be joined
+            if not entry:
+                continue
+            try:
+                listed.add(msgspec.json.decode(entry, type=Erasure))
+            except msgspec.DecodeError, UnicodeDecodeError:
+                # If a crash cut it short, it is written again from the store.
+                log.warning("line %d of %s cannot be read and is passed over; mend or delete it", number, self.file)
         return listed
 
     def add(self, erased: Collection[Erasure]) -> None:
@@ -65,31 +78,65 @@ class ErasureList:
             log.warning("%s cannot be written, so a restore may not know of recent erasures: %s", self.file, error)
 
 
-async def reconcile(store: Database, data_dir: Path) -> None:
-    """Give the list and the store each the erasures that only the other has. The daemon then carries out the latter."""
+async def reconcile(store: Database, data_dir: Path, links: Links) -> None:
+    """Give the list and the store each the erasures that only the other has.
+
+    The latter are only begun, so call this just before the service that finishes them starts.
+    """
     erasure_list = ErasureList(data_dir, await store.run(people.signing_key))
-    listed = erasure_list.read()
+    listed = await trio.to_thread.run_sync(erasure_list.read)
     recorded = await store.run(_recorded)
-    erasure_list.add(recorded - listed)
-    if missing := listed - recorded:
-        log.warning("the store is older than %d erasures, which are made again", len(missing))
-        await store.run(_begin_again, missing, sync=True)
+    await trio.to_thread.run_sync(erasure_list.add, recorded - listed)
+    # Newest first, since a person's last erasure does the work of their earlier ones.
+    for batch in batched(sorted(listed - recorded, reverse=True), _BEGUN_AT_ONCE, strict=False):
+        accounts = {erasure.person: links.accounts(erasure.person) for erasure in batch}
+        for person, is_begun in await store.run(_begin_again, batch, accounts, sync=True):
+            if is_begun:
+                log.warning("the store is from before the erasure of %s, which is made again", person)
+            else:
+                log.warning(_CAME_BACK, person, person)
 
 
 async def add_to_list(store: Database, data_dir: Path, person: str) -> None:
     """Copy to the list the erasure of a person that has just begun."""
     erasure_list = ErasureList(data_dir, await store.run(people.signing_key))
-    await trio.to_thread.run_sync(erasure_list.add, await store.run(_recorded_of, person))
+    await trio.to_thread.run_sync(erasure_list.add, await store.run(_last_recorded, person))
 
 
 def _recorded(sql: Sql) -> set[Erasure]:
     return {Erasure(*row) for row in sql.execute(_RECORDED).fetchall()}
 
 
-def _recorded_of(sql: Sql, person: str) -> set[Erasure]:
-    return {Erasure(*row) for row in sql.execute(f"{_RECORDED} AND subject = ?", (person,)).fetchall()}
+def _last_recorded(sql: Sql, person: str) -> set[Erasure]:
+    rows = sql.execute(f"{_RECORDED} AND subject = ? ORDER BY at DESC LIMIT 1", (person,))
+    return {Erasure(*row) for row in rows.fetchall()}
 
 
-def _begin_again(sql: Sql, missing: set[Erasure]) -> None:
-    for erasure in sorted(missing):
-        erasures.begin(sql, AuditEntry(erasure.at, erasure.by, "", "forgot", erasure.person))
+def _begin_again(sql: Sql, missing: Sequence[Erasure], accounts: Mapping[str, Sequence[str]]) -> list[tuple[str, bool]]:
+    """Returns each person who had no such erasure yet, and whether it was begun."""
+    sql.lock("erasures")  # another daemon may have the same list
+    outcomes = []
+    for at, by, person in missing:
+        if erasures.erased_since(sql, person, at):
+            continue
+        came_back = any(_has_written_after(sql, account, at) for account in accounts[person])
+        if came_back:
+            # The entry settles it for good, even when what they wrote since has expired.
+            audit.add(sql, AuditEntry(at, by, "", "forgot", person, "not made again here: they had written since"))
+        else:
+            erasures.begin(sql, AuditEntry(at, by, "", "forgot", person))
+        outcomes.append((person, not came_back))
+    return outcomes
+
+
+def _has_written_after(sql: Sql, account: str, at: int) -> bool:
+    rows = sql.execute(
+        """SELECT 1 FROM sessions WHERE owner = ?1 AND active_at > ?2
+        UNION ALL SELECT 1 FROM exchanges
+            WHERE session IN (SELECT session FROM speakers WHERE sender = ?1) AND sender = ?1 AND at > ?2
+        UNION ALL SELECT 1 FROM inbox WHERE sender = ?1 AND at > ?2
+        UNION ALL SELECT 1 FROM thoughts WHERE author = ?1 AND at > ?2
+        LIMIT 1""",
+        (account, at),
+    )
+    return bool(rows.fetchall())

@@ -64,7 +64,10 @@ class Eraser:
                 accounts += batch
         for account in accounts[1:]:  # their turns could write to the first account's memory and files
             await self._stop_turns(account)
-        succeeded = [await self._erase(account) for account in accounts]
+        succeeded = []
+        for account in accounts:
+            succeeded.append(await self._erase(account))
+            await self._end(account)
         await self._scrub(at_once=at_once)
         if not all(succeeded):
             raise Refused(
@@ -86,10 +89,27 @@ class Eraser:
             self._erase_rows,
         ]
         succeeded = [await _attempt(part, person) for part in parts]
+        return all(succeeded)
+
+    async def _end(self, person: str) -> None:
         await self._store.persist(erasure.drop_sessions)
         await self._store.persist(erasures.end, person, sync=True)
         await self._store.announce(ERASED, person)
-        return all(succeeded)
+
+    async def _resume(self, person: str) -> None:
+        """Another daemon, or the config before a reload, may be at it too. Once it is done, the person may be back."""
+        resuming = trio.CancelScope()
+
+        def hear(erased: str) -> None:
+            if erased == person:
+                resuming.cancel()
+
+        with resuming, self._store.hearing(ERASED, hear):
+            if not await self._store.persist(_is_unfinished, person):
+                return
+            await self._erase(person)
+        if not resuming.cancel_called:
+            await self._end(person)
 
     async def _erase_quotes(self, person: str) -> None:
         await quoted.erase(self._store, person)
@@ -120,12 +140,12 @@ class Eraser:
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
         """Finish the erasures that were cut short, and run retention."""
-        unfinished = await self._store.persist(erasures.unfinished)
         async with trio.open_nursery() as nursery:
             await nursery.start(self._drop_sessions)
+            # Before any message is taken in, or what these people write now would be erased with the rest.
+            for person in await self._store.persist(erasures.unfinished):
+                await self._resume(person)
             task_status.started()
-            for person in unfinished:
-                await self._erase(person)
             await trio.sleep(_FIRST_PRUNE_SECONDS)
             while True:
                 now = self._now()
@@ -165,7 +185,14 @@ async def _attempt(part: Forgetter, person: str) -> bool:
 
 def _begin(sql: Sql, accounts: Sequence[str], by: str, now: int) -> None:
     for account in accounts:
-        erasures.begin(sql, AuditEntry(now, by, "", "forgot", account))
+        # A person's erasures are told apart by their times, even within one second or after the clock was set back.
+        query = "SELECT coalesce(max(at), 0) FROM audit WHERE action = 'forgot' AND subject = ?"
+        [(last,)] = sql.execute(query, (account,)).fetchall()
+        erasures.begin(sql, AuditEntry(max(now, last + 1), by, "", "forgot", account))
+
+
+def _is_unfinished(sql: Sql, person: str) -> bool:
+    return bool(sql.execute("SELECT 1 FROM erasures WHERE person = ?", (person,)).fetchall())
 
 
 def _is_in_turn(sql: Sql, person: str) -> bool:

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from sixgate.gateway.operating import ErasureList
+from sixgate.gateway.operating import Erasure, ErasureList
 
 _ERASURES = "SELECT at, sender, subject FROM audit WHERE action = 'forgot' AND at >= ?"
 _LAST_USED = "SELECT coalesce(max(active_at), 0) FROM sessions"
@@ -15,27 +15,22 @@ _UNKNOWN = (
 
 
 def carry_over_erasures(replaced: Path, restored: Path) -> str:
-    """Record them as unfinished, for the daemon to finish when it starts. Returns what to tell the operator, if any."""
+    """Put them on the list that the daemon goes through when it starts. Returns what to tell the operator, if any."""
     key = _signing_key(restored)
     erasure_list = ErasureList(replaced.parent, key)
     is_known = erasure_list.file.exists() or _signing_key(replaced) == key
-    with closing(sqlite3.connect(restored)) as store, store:
+    with closing(sqlite3.connect(restored)) as store:
         [(since,)] = store.execute(_LAST_USED)
-        erasures = {*_read(replaced, _ERASURES, since), *erasure_list.read()}
-        later = sorted(erasures - set(store.execute(_ERASURES, (0,))))
-        # A backup of the first release has no such table. Its migration takes them from the audit log instead.
-        is_current = bool(store.execute("SELECT 1 FROM sqlite_master WHERE name = 'erasures'").fetchall())
-        for at, by, person in later:
-            if is_current:
-                store.execute("INSERT INTO erasures VALUES (?) ON CONFLICT DO NOTHING", (person,))
-            store.execute(
-                "INSERT INTO audit (at, sender, session, action, subject, detail) VALUES (?, ?, '', 'forgot', ?, ?)",
-                (at, by, person, "" if is_current else "restored"),
-            )
+        in_backup = set(store.execute(_ERASURES, (since,)))
+        is_first_release = not store.execute("SELECT 1 FROM sqlite_master WHERE name = 'erasures'").fetchall()
+    # The list lacks those that the first release made, and any from before it was lost.
+    erasure_list.add({Erasure(*row) for row in _read(replaced, _ERASURES, since)} - erasure_list.read())
+    later = {each.person for each in erasure_list.read() - in_backup if each.at >= since}
     told = [] if is_known else [_UNKNOWN]
-    if people := ", ".join(sorted({person for _, _, person in later})):
+    if later:
+        people = ", ".join(sorted(later))
         told.append(f"These were erased after the backup, and are erased again when the daemon starts: {people}.")
-        if not is_current:
+        if is_first_release:
             told.append("If you go back to the older version, run `sixgate forget` there for each.")
     return " ".join(told)
 

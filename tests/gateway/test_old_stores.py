@@ -156,10 +156,10 @@ async def test_rows_that_name_a_person_are_erased_from_another_plugin_that_left(
 
 async def test_restoring_a_backup_of_the_first_release_revives_nobody(bot, load, tmp_path):
     load("format-1.sql")
-    with closing(sqlite3.connect(tmp_path / "replaced.db")) as replaced, replaced:
+    with closing(sqlite3.connect(tmp_path / "data/replaced.db")) as replaced, replaced:
         replaced.execute("CREATE TABLE audit (id INTEGER PRIMARY KEY, at, sender, action, subject)")
         replaced.execute("INSERT INTO audit VALUES (1, 1800014500, 'test:ann', 'forgot', 'test:ann')")
-    assert "erased again" in carry_over_erasures(tmp_path / "replaced.db", tmp_path / "data/sixgate.db")
+    assert "erased again" in carry_over_erasures(tmp_path / "data/replaced.db", tmp_path / "data/sixgate.db")
 
     async def is_erased():
         return not await rows(bot, "SELECT 1 FROM erasures")

@@ -18,7 +18,7 @@ from sixgate.gateway.text import valid_unicode
 from sixgate.plugins.documents.decoding import decode, is_guesswork, with_unix_line_ends
 from sixgate.plugins.documents.document import Document, Source
 from sixgate.plugins.documents.epub import read_epub
-from sixgate.plugins.documents.hidden import shown_markdown, shown_rst
+from sixgate.plugins.documents.hidden.comments import shown_markdown, shown_rst
 from sixgate.plugins.documents.mail import read_mail
 from sixgate.plugins.documents.markup import asciidoc_text, mdx_text
 from sixgate.plugins.documents.office import read_rtf, read_slides, read_word

@@ -19,11 +19,11 @@ lazy from striprtf.striprtf import rtf_to_text
 
 from sixgate.plugins.documents.decoding import decode
 from sixgate.plugins.documents.document import Document, Source, not_read, of_pages
-from sixgate.plugins.documents.hidden_rtf import shown_rtf
+from sixgate.plugins.documents.hidden.rtf import shown_rtf
 from sixgate.plugins.documents.pages import html_text
 from sixgate.plugins.documents.tables import cell_text, table_text
-lazy from sixgate.plugins.documents.hidden_slides import remove_hidden
-lazy from sixgate.plugins.documents.hidden_word import shown_word
+lazy from sixgate.plugins.documents.hidden.slides import remove_hidden
+lazy from sixgate.plugins.documents.hidden.word import shown_word
 
 _WORD_STYLES = "p[style-name='Title'] => h1:fresh"
 _WITH_COMMENTS = f"{_WORD_STYLES}\ncomment-reference => sup"

@@ -9,7 +9,7 @@ lazy from xml.etree.ElementTree import Element
 from sixgate.plugins.documents.document import Document, Source, of_pages
 from sixgate.plugins.documents.pages import html_text
 from sixgate.plugins.documents.tables import read_workbook
-lazy from sixgate.plugins.documents.hidden_opendocument import OpenDocumentStyles
+lazy from sixgate.plugins.documents.hidden.opendocument import OpenDocumentStyles
 
 _AS_HTML = {"p": "p", "list": "ul", "list-item": "li", "table": "table", "table-row": "tr", "table-cell": "td"}
 _REPLACED = {

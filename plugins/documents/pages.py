@@ -9,7 +9,7 @@ lazy from bs4 import BeautifulSoup
 lazy from markdownify import MarkdownConverter
 lazy from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-lazy from sixgate.plugins.documents.hidden_html import remove_hidden
+lazy from sixgate.plugins.documents.hidden.html import remove_hidden
 
 _NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "iframe", "nav", "select"]
 

@@ -12,7 +12,7 @@ from sixgate.gateway import Unreadable
 from sixgate.plugins.documents.decoding import with_unix_line_ends
 from sixgate.plugins.documents.document import Document, Scan, Source, of_pages
 from sixgate.plugins.documents.pictures import as_jpeg
-lazy from sixgate.plugins.documents.hidden_pdf import shown_text
+lazy from sixgate.plugins.documents.hidden.pdf import shown_text
 
 MAX_PDF_PAGES = 2000
 _MOST_SECONDS = 20  # of the 25 that a parser has, so that the pages read by then are not lost

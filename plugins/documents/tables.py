@@ -16,7 +16,7 @@ from sixgate.plugins.documents.document import Document, Source, not_read
 from sixgate.plugins.documents.number_formats import NumberFormats, ShownNumbers, XlsNumbers, XlsxNumbers
 from sixgate.plugins.documents.ods_numbers import OdsNumbers
 from sixgate.plugins.documents.xlsb_numbers import XlsbNumbers
-lazy from sixgate.plugins.documents.hidden_cells import hidden_cells
+lazy from sixgate.plugins.documents.hidden.cells import hidden_cells
 lazy from sixgate.plugins.documents.xls_parts import kinds_in_xls
 
 _DELIMITERS = "\t;,|"  # the first wins a tie, since a file with semicolons may have decimal commas

@@ -14,8 +14,8 @@ lazy from zipfile import ZipFile
 
 lazy from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format  # type: ignore[import-untyped]
 
-from sixgate.plugins.documents.cell_styles import CellStyle
-from sixgate.plugins.documents.colours import WHITE, Colour, from_bytes
+from sixgate.plugins.documents.hidden.cell_styles import CellStyle
+from sixgate.plugins.documents.hidden.colours import WHITE, Colour, from_bytes
 from sixgate.plugins.documents.number_formats import ShownRow, formatted
 
 # The records' types.

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 import xlwt
 
-from sixgate.plugins.documents.hidden import shown_markdown, shown_rst
+from sixgate.plugins.documents.hidden.comments import shown_markdown, shown_rst
 from sixgate.plugins.memory.knowledge.folder import Folder
 from tests.documents import pdf, saved, zipped
 from tests.plugins.test_formats import read

@@ -8,7 +8,7 @@ lazy from zipfile import ZipFile
 
 lazy from openpyxl.styles.colors import COLOR_INDEX  # type: ignore[import-untyped]
 
-from sixgate.plugins.documents.colours import (
+from sixgate.plugins.documents.hidden.colours import (
     BLACK,
     SMALLEST_POINTS,
     WHITE,

@@ -2,8 +2,8 @@
 
 from xml.etree.ElementTree import Element
 
-from sixgate.plugins.documents.colours import SMALLEST_POINTS, WHITE, Colour, blends_in, from_hex
-from sixgate.plugins.documents.hidden import attribute
+from sixgate.plugins.documents.hidden.colours import SMALLEST_POINTS, WHITE, Colour, blends_in, from_hex
+from sixgate.plugins.documents.hidden.elements import attribute
 
 _ASIDES = ("annotation", "notes")
 _SHAPES = ("frame", "custom-shape", "rect", "ellipse", "polygon", "path", "g")

@@ -1,18 +1,9 @@
-"""Taking out what a document holds and does not show, for callers who pass `hidden_parts=False`."""
+"""Taking the comments out of Markdown and reStructuredText."""
 
 import re
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
 
 _MARKDOWN_TOKEN = re.compile(r"^[ \t>]*+(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+)|`[^`\n]*+`|(?P<comment><!--)", re.MULTILINE)
 _RST_COMMENT = re.compile(r"( *)\.\.(?:\s*$|\s+(?![_\[|\s]|[\w:+.-]+? ?::))")
-
-
-def attribute(element: Element, name: str) -> str | None:
-    """An attribute of an XML element, in whichever namespace."""
-    return next((value for key, value in element.items() if key.rpartition("}")[2] == name), None)
 
 
 def shown_markdown(text: str) -> str:

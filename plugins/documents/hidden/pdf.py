@@ -13,7 +13,7 @@ from typing import NamedTuple, cast
 from PIL import Image
 from pypdfium2 import PdfMatrix, PdfPage, PdfTextPage, raw  # type: ignore[import-untyped]
 
-from sixgate.plugins.documents.colours import (
+from sixgate.plugins.documents.hidden.colours import (
     LEAST_DIFFERENCE,
     SMALLEST_POINTS,
     WHITE,
@@ -21,7 +21,7 @@ from sixgate.plugins.documents.colours import (
     blends_in,
     from_bytes,
 )
-from sixgate.plugins.documents.geometry import Box
+from sixgate.plugins.documents.hidden.geometry import Box
 
 _PIXELS = 1600  # on the longer side
 _THINNEST_COVER = 3  # points; anything thinner is a rule or an underline

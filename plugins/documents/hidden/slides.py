@@ -9,7 +9,7 @@ from pptx.opc.constants import RELATIONSHIP_TYPE
 from pptx.shapes.base import BaseShape
 from pptx.slide import Slide
 
-from sixgate.plugins.documents.colours import (
+from sixgate.plugins.documents.hidden.colours import (
     BLACK,
     LEAST_OPACITY,
     SMALLEST_POINTS,
@@ -20,7 +20,7 @@ from sixgate.plugins.documents.colours import (
     lightened,
     theme_colours,
 )
-from sixgate.plugins.documents.geometry import Box
+from sixgate.plugins.documents.hidden.geometry import Box
 
 _HIDDEN_SHAPES = ".//p:spTree//*[*/p:cNvPr[@hidden='1' or @hidden='true']]"
 _PLACEHOLDERS = ".//p:sp[p:nvSpPr/p:nvPr/p:ph]"

@@ -12,10 +12,10 @@ from zipfile import ZipFile
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries  # type: ignore[import-untyped]
 lazy import xlrd  # type: ignore[import-untyped]
 
-from sixgate.plugins.documents.cell_styles import CellStyle, XlsxStyles, formatted_strings
-from sixgate.plugins.documents.colours import BLACK, WHITE, Colour, from_bytes
-from sixgate.plugins.documents.hidden import attribute
-from sixgate.plugins.documents.hidden_opendocument import OpenDocumentStyles
+from sixgate.plugins.documents.hidden.cell_styles import CellStyle, XlsxStyles, formatted_strings
+from sixgate.plugins.documents.hidden.colours import BLACK, WHITE, Colour, from_bytes
+from sixgate.plugins.documents.hidden.elements import attribute
+from sixgate.plugins.documents.hidden.opendocument import OpenDocumentStyles
 from sixgate.plugins.documents.xlsb_numbers import XlsbNumbers
 
 _MOST_ROWS = 2**20

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from tinycss2.color4 import Color, parse_color  # type: ignore[import-untyped]
 
-from sixgate.plugins.documents.colours import BLACK, LEAST_OPACITY, SMALLEST_POINTS, WHITE, Colour, blends_in
-from sixgate.plugins.documents.stylesheets import Style, Styles
+from sixgate.plugins.documents.hidden.colours import BLACK, LEAST_OPACITY, SMALLEST_POINTS, WHITE, Colour, blends_in
+from sixgate.plugins.documents.hidden.stylesheets import Style, Styles
 
 _LENGTH = re.compile(r"(?<![\w.-])(-?(?:\d+\.?\d*|\.\d+))(px|pt|r?em|%|vw|vh|)(?=$|[\s/])")
 _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 0.16, "vw": 10, "vh": 10}

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from sixgate.plugins.documents.colours import BLACK, SMALLEST_POINTS, WHITE, Colour, blends_in, from_hex
-from sixgate.plugins.documents.hidden import attribute
+from sixgate.plugins.documents.hidden.colours import BLACK, SMALLEST_POINTS, WHITE, Colour, blends_in, from_hex
+from sixgate.plugins.documents.hidden.elements import attribute
 
 _TEXT_PART = re.compile(r"word/(?:document|header|footer|footnotes|endnotes)\d*\.xml")
 _OFF = ("0", "false", "off")

@@ -2,7 +2,7 @@
 
 import re
 
-from sixgate.plugins.documents.colours import BLACK, SMALLEST_POINTS, WHITE, Colour, blends_in, from_bytes
+from sixgate.plugins.documents.hidden.colours import BLACK, SMALLEST_POINTS, WHITE, Colour, blends_in, from_bytes
 
 _TOKEN = re.compile(r"\\([a-zA-Z]+)(-?\d+)? ?|\\'..|\\.|[{}]|[^\\{}]+", re.DOTALL)
 _COLOUR_TABLE = re.compile(r"\{\\colortbl([^{}]*)")

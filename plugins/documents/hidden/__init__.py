@@ -1,0 +1,1 @@
+"""Finding what a document holds and does not show, with a module for each format."""

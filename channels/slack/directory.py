@@ -35,6 +35,8 @@ class _Person(Struct, frozen=True):
     is_restricted: bool = False
     is_ultra_restricted: bool = False
     is_stranger: bool = False
+    deleted: bool = False
+    """The account has been deactivated."""
 
 
 class _AboutPerson(Answer):
@@ -81,7 +83,8 @@ class Directory:
         grid = person.enterprise_user or _InOrganisation()
         # An app that is installed for a whole organisation has the organisation's id as its team.
         is_member = self.team in (person.team_id, grid.enterprise_id, *(grid.teams or ()))
-        return not is_member or person.is_restricted or person.is_ultra_restricted or person.is_stranger
+        is_guest = person.is_restricted or person.is_ultra_restricted
+        return not is_member or is_guest or person.is_stranger or person.deleted
 
     async def groups_of(self, sender: str) -> list[str]:
         platform, _, user = sender.partition(":")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
 import trio
+from msgspec import structs
 
 from sixgate.gateway.access.folders import Folders
 from sixgate.gateway.access.layering import Layering, Standing
@@ -14,6 +15,7 @@ from sixgate.gateway.access.roster import BANNED, Roster, is_listed
 from sixgate.gateway.values.errors import Refused
 from sixgate.gateway.values.messages import SessionKey
 from sixgate.gateway.values.notices import notice
+from sixgate.gateway.values.permission_settings import BUILT_IN_LEVELS
 from sixgate.gateway.values.rights import Rights, Setting
 
 log = logging.getLogger(__name__)
@@ -63,6 +65,8 @@ class Permissions:
         """Senders that call for end users, who are the senders `SPONSOR:ID`. A channel adds them in its factory."""
         self.links = Links(lambda: self.roster.links)
         """Which accounts are one person's."""
+        self.successor: Permissions | None = None
+        """Those of the config that a reload has put in this one's place."""
         self._memberships, self._channels = memberships, channels
         self.rights_at = functools.lru_cache(maxsize=4096)(lambda standing: self._layering.rights_at(standing))
 
@@ -85,10 +89,26 @@ class Permissions:
     def _layering(self) -> Layering:
         return Layering(self.roster, self.folders)
 
+    @property
+    def in_force(self) -> Permissions:
+        """These, or after a reload those of the latest config."""
+        return self.successor.in_force if self.successor else self
+
     async def resolve(self, sender: str, session: SessionKey, private: bool) -> Rights | None:
         """None for a stranger, someone banned, or a group that is not served. Raises `Refused` if it cannot tell."""
         standing = await self.standing(sender, session, private)
-        return standing and self.rights_at(standing)
+        rights = standing and self.rights_at(standing)
+        return await self._after_reload(rights, sender, session, private) if rights and self.successor else rights
+
+    async def _after_reload(self, rights: Rights, sender: str, session: SessionKey, private: bool) -> Rights | None:
+        """What both configs allow. The new rights alone could open a folder or a tool that only the old config has."""
+        latest = self.in_force
+        if latest.roster.platforms.get(session.channel) != self.roster.platforms[session.channel]:
+            return rights  # the new config lacks the channel, so it says nothing of this place
+        newer = await latest.resolve(sender, session, private)
+        if newer and newer.level not in self.roster.levels:
+            newer = structs.replace(newer, level=list(BUILT_IN_LEVELS)[latest.roster.rank(newer.level)])
+        return newer and rights.intersection(newer)
 
     async def standing(self, sender: str, session: SessionKey, private: bool) -> Standing | None:
         """What `resolve` goes by, after asking who is in which group."""

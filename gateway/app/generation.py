@@ -46,6 +46,8 @@ class Generation:
         self.retired = trio.Event()
         self._grace = trio.CancelScope()
         self._stopping = trio.Event()
+        self._ended = trio.Event()
+        self._earlier_ends: list[trio.Event] = []
 
     async def run(self, bridge: Bridge | None, task_status: trio.TaskStatus[None]) -> None:
         async with AsyncExitStack() as stack:
@@ -54,11 +56,19 @@ class Generation:
             background = await stack.enter_async_context(self.application.services_running())
             async with trio.open_nursery() as connections:
                 await self._serve(background, connections, task_status)
+                self.host.node.step_down()
+                await self.host.node.wait_for_jobs()
+                self._ended.set()
+                while self._earlier_ends:  # their last turns look rights up through this config's channels
+                    await self._earlier_ends.pop().wait()
                 connections.cancel_scope.cancel()
 
     def hand_over(self, successor: Generation) -> None:
-        """Have the background jobs and each channel make way for those of a newer config, and apply its bans."""
+        """Have the background jobs and each channel make way for those of a newer config, and apply its rights."""
         self.host.node.step_down()
+        self.host.people.permissions.successor = successor.host.people.permissions
+        self._earlier_ends.clear()
+        successor._earlier_ends.append(self._ended)
         self.host.turns.stop_unstored(successor.host.people.permissions.is_banned)
         by_name = {channel.name: channel for channel in successor.channels}
         for channel in self.channels:

@@ -7,6 +7,7 @@ import trio
 from msgspec import structs
 
 from sixgate.gateway.access.people import People
+from sixgate.gateway.access.permissions import Permissions
 from sixgate.gateway.bus.messenger import Messenger
 from sixgate.gateway.store.audit import AuditEntry
 from sixgate.gateway.store.database import Bell, Database
@@ -184,13 +185,13 @@ class Approvals:
         store = self._store
         present = set() if message.private else await store.persist(approvals.recent_senders, question.session)
         for person in (message.sender, *present):
-            if await self._is_approver(person, question, message.session, message.private):
+            if await _is_approver(self._people.permissions, person, question, message.session, message.private):
                 return person
         return ""
 
     async def _chats_of_approvers(self, question: Question) -> dict[str, SessionKey]:
         """Of those whom the config or a grant names, owners first. A platform's own groups cannot be listed."""
-        permissions, chats = self._people.permissions, dict[str, SessionKey]()
+        permissions, chats = self._people.permissions.in_force, dict[str, SessionKey]()
         roster = permissions.roster
         channels = {platform: channel for channel, platform in roster.platforms.items()}
         members = (person for group in roster.members.values() for person in group)
@@ -199,17 +200,20 @@ class Approvals:
             channel = channels.get(person.partition(":")[0])
             if channel is None or person.endswith(":*") or len(chats) >= _MOST_TOLD:
                 continue
-            is_approver = await self._is_approver(person, question, SessionKey(channel, ""), private=True)
+            is_approver = await _is_approver(permissions, person, question, SessionKey(channel, ""), private=True)
             if is_approver and (chat := await self._messenger.private_chat(person)):
                 chats[person] = chat
         return chats
 
-    async def _is_approver(self, person: str, question: Question, session: SessionKey, private: bool) -> bool:
-        try:
-            rights = await self._people.permissions.resolve(person, session, private)
-        except Refused:
-            return False
-        return rights is not None and may_approve(rights, question.approvers)
+
+async def _is_approver(
+    permissions: Permissions, person: str, question: Question, session: SessionKey, private: bool
+) -> bool:
+    try:
+        rights = await permissions.resolve(person, session, private)
+    except Refused:
+        return False
+    return rights is not None and may_approve(rights, question.approvers)
 
 
 def _notice_name(question: Question) -> str:

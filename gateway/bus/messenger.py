@@ -221,7 +221,8 @@ class Messenger:
 
     async def tell_owners(self, text: str, *, once: str, buttons: Sequence[Button] = ()) -> int:
         """Write to each owner privately. Returns how many there is a way to reach."""
-        keys = {owner: key for owner in self._permissions.owners() if (key := await self.private_chat(owner))}
+        owners = self._permissions.in_force.owners()
+        keys = {owner: key for owner in owners if (key := await self.private_chat(owner))}
         for owner, key in keys.items():
             await self.tell(key, text, once=once, to=owner, buttons=buttons)
         return len(keys)

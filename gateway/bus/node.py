@@ -25,11 +25,17 @@ class Node:
         self._store, self._lease_seconds = store, lease_seconds
         self._steady_from = -inf
         self._replaced = trio.Event()
+        self._job_ends: set[trio.Event] = set()
 
     @property
     def is_steady(self) -> bool:
         """After the store has been away every lease has lapsed, and the others get a moment to renew theirs."""
         return trio.current_time() >= self._steady_from
+
+    @property
+    def is_replaced(self) -> bool:
+        """Whether a reload has put a new config in force, or this one is ending. Its services should begin no work."""
+        return self._replaced.is_set()
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
         await self._beat()
@@ -48,16 +54,27 @@ class Node:
 
     async def alone(self, name: str, work: Callable[[], Awaitable[object]]) -> None:
         """Run `work` on one node at a time, until it ends or a reload passes it to the new config's node."""
-        with ungrouped():
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._cancel_when_replaced, nursery.cancel_scope)
-                if not self._replaced.is_set():
-                    await self.hold(name, work)
-                nursery.cancel_scope.cancel()
+        ended = trio.Event()
+        self._job_ends.add(ended)
+        try:
+            with ungrouped():
+                async with trio.open_nursery() as nursery:
+                    nursery.start_soon(self._cancel_when_replaced, nursery.cancel_scope)
+                    if not self.is_replaced:
+                        await self.hold(name, work)
+                    nursery.cancel_scope.cancel()
+        finally:
+            self._job_ends.remove(ended)
+            ended.set()
 
     def step_down(self) -> None:
         """End what runs `alone`. It would go on by the old config's rights for as long as that config's turns last."""
         self._replaced.set()
+
+    async def wait_for_jobs(self) -> None:
+        """Return once all that ran `alone` has ended. If the node left sooner, another would begin the same work."""
+        for ended in list(self._job_ends):
+            await ended.wait()
 
     async def hold(self, name: str, work: Callable[[], Awaitable[object]]) -> None:
         """Like `alone`, but it outlasts a reload, as a connection must for the last replies."""

@@ -253,6 +253,7 @@ async def delegate(
         work=caller.work,
         resolve_rights=caller.resolve_rights,
     )
+    await turn.refresh_rights()  # a workflow's caller has no rounds in which to do so
     if output:
         turn.expect(output)
     turn.outside.follow(turn.messages)

@@ -9,6 +9,7 @@ from types import CoroutineType
 
 import trio
 
+from sixgate.gateway.values.errors import ungrouped
 from sixgate.gateway.values.fairness import FairLimiter
 
 # `await`, `async with` and `async for` all suspend a coroutine through this opcode. Opcodes are every second byte.
@@ -24,6 +25,26 @@ async def within[T](seconds: float, work: Awaitable[T]) -> T:
     with trio.move_on_after(seconds):
         return await work
     raise trio.TooSlowError
+
+
+@asynccontextmanager
+async def finishing(seconds: float) -> AsyncIterator[None]:
+    """Give the block so long to finish once it is cancelled, so that a send is not parted from its record."""
+    shield = trio.CancelScope(shield=True)
+
+    async def count_down_when_cancelled() -> None:
+        try:
+            await trio.sleep_forever()
+        finally:
+            shield.deadline = trio.current_time() + seconds
+
+    with ungrouped():
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(count_down_when_cancelled)
+            with shield:
+                yield
+            nursery.cancel_scope.cancel()
+    await trio.lowlevel.checkpoint_if_cancelled()
 
 
 class Throttle:

@@ -7,6 +7,7 @@ import trio
 from msgspec import structs
 
 from sixgate.gateway import DeliveryError, File, Host, NotConnected, SessionKey, SixgateError, join_notices, notice
+from sixgate.gateway.concurrency import finishing
 from sixgate.gateway.storage import Bell
 from sixgate.gateway.text import loggable, without_quotes
 from sixgate.plugins.handoff import records, transcripts, wording
@@ -25,6 +26,7 @@ _MOST_FILES = 10
 _FILE_BYTES = 20 * 2**20
 _DOWNLOAD_SECONDS = 120
 _RETRY_SECONDS = 2
+_FINISH_SECONDS = 10
 _PATIENCE_SECONDS = 120
 
 
@@ -144,16 +146,20 @@ class Courier:
         stored = structs.replace(chat, channel=self._post.identity(chat.channel))
         thread = await self._store.persist(records.thread_at, handoff.id, stored)
         if thread is None:
-            try:
-                thread = await self._post.open_thread(chat, wording.title(handoff), label=f"{LABEL}{handoff.id}")
-            except DeliveryError as error:
-                if patient and not (error.permanent or error.maybe_sent):
-                    raise
-                log.warning("%s: no thread was opened for hand-off %d: %s", chat, handoff.id, error)
-                thread = ""
-            await self._store.persist(records.add_desk, handoff, structs.replace(stored, thread=thread))
-            await self._store.announce(TOPIC)
+            async with finishing(_FINISH_SECONDS):  # or the next courier would open a second one
+                thread = await self._open_thread(handoff, chat, patient=patient)
+                await self._store.persist(records.add_desk, handoff, structs.replace(stored, thread=thread))
+                await self._store.announce(TOPIC)
         return structs.replace(chat, thread=thread)
+
+    async def _open_thread(self, handoff: Handoff, chat: SessionKey, *, patient: bool) -> str:
+        try:
+            return await self._post.open_thread(chat, wording.title(handoff), label=f"{LABEL}{handoff.id}")
+        except DeliveryError as error:
+            if patient and not (error.permanent or error.maybe_sent):
+                raise
+            log.warning("%s: no thread was opened for hand-off %d: %s", chat, handoff.id, error)
+            return ""
 
     async def _files(self, line: Line) -> tuple[list[File], list[str]]:
         """A line's files as they are, within one size for all, and a notice if any is left out."""

@@ -76,6 +76,8 @@ class Runner(ContextSource):
                 now, wait = self._host.now(), float(_LONGEST_SLEEP)
                 failing = "due IS NOT NULL AND failures >= ? AND result LIKE 'failed%'"
                 for job in await self._store.persist(jobs.select, f"due <= ? OR {failing}", int(now), MOST_FAILURES):
+                    if self._host.node.is_replaced:  # the new config's runner knows who has access now
+                        return
                     try:
                         await self._attend(job)
                     except NotConnected, StoreError, Refused:

@@ -87,11 +87,18 @@ class DaemonRun(Run):
     async def _checkpointed(self, path: str, work: Callable[[], Awaitable[Checkpoint]]) -> Checkpoint:
         journal, path = self._turn.journal, f"{self._turn.path}{path}"
         if (done := journal.recall(path, Checkpoint)) is None:
+            await self._require_right()
             # As JSON gives it back, so that a resumed run sees what this one does.
             with self._turn.work.doing(path):
                 done = msgspec.json.decode(msgspec.json.encode(await work()), type=Checkpoint)
                 await journal.record(path, done, sync=True)
         return done
+
+    async def _require_right(self) -> None:
+        """A run can outlast its sender's right to the workflow. Raises `Refused`."""
+        turn = self._turn
+        if turn.resolve_rights and not (await turn.resolve_rights()).agents.permits(turn.acting):
+            raise Refused(notice("You no longer have access to this workflow."))
 
     async def begin_side_effect(self, path: str) -> None:
         journal = self._turn.journal

@@ -1,11 +1,13 @@
 """Keeping the search index in step with one knowledge source."""
 
 import logging
+from collections.abc import Iterable
 from itertools import batched
 
 import trio
 
 from sixgate.gateway import ConfigError, Host, Passage, SixgateError, Unreadable, notice
+from sixgate.gateway.concurrency import finishing
 from sixgate.gateway.text import suggestion
 from sixgate.plugins.memory.knowledge import files
 from sixgate.plugins.memory.knowledge.files import FileRecord
@@ -20,6 +22,7 @@ lazy from sixgate.plugins.processes.fork_server import TooSlow
 log = logging.getLogger(__name__)
 
 _ROWS_AT_ONCE = 200
+_FINISH_SECONDS = 10
 _RETRY_SECONDS = 900
 _SLOW_RETRY_SECONDS = 3600  # a file that really is too slow keeps a parser busy at each try
 
@@ -79,8 +82,9 @@ class Indexer:
                 t"Some documents of the knowledge source `{name}` are too large or unreadable, so answers will miss "
                 t"what they say. `sixgate knowledge` and the console name them."
             )
-            if await host.post.tell_owners(text, once=f"knowledge {name} {host.now()}"):
-                await host.store.run(files.note_alerted, name)
+            async with finishing(_FINISH_SECONDS):  # or the next indexer would tell them again
+                if await host.post.tell_owners(text, once=f"knowledge {name} {host.now()}"):
+                    await host.store.run(files.note_alerted, name)
 
     async def _keep_fresh(self) -> None:
         interval = self._settings.interval
@@ -91,35 +95,61 @@ class Indexer:
     async def _catch_up(self, present: dict[str, Listed]) -> bool:
         store, name = self._host.store, self._name
         known = await self._stamps()
-        for path in known.keys() - present.keys():
-            await self._index.file_document(name, path, [], replace=True)
-            await store.run(files.remove, name, path)
+        await self._take_out(known.keys() - present.keys())
         self._retry_at = {file: time for file, time in self._retry_at.items() if time > trio.current_time()}
         changed = sorted(
             path
             for path, listed in present.items()
             if listed.stamp != known.get(path) and (path, listed.stamp) not in self._retry_at
         )
-        # They are noted first, so that progress can be shown, and so that after a crash none is added twice.
+        # They are noted first, so that progress can be shown, and so that one that is half read can be taken out.
         for paths in batched(changed, _ROWS_AT_ONCE, strict=False):
             await store.run_bulk(files.save, name, paths, FileRecord("", "waiting"))
         reached = True
+        look_again_at = trio.current_time() + self._settings.interval
         for path in changed:
-            try:
-                passages, record = await self._read(path, present[path])
-            except Unavailable as error:
-                reached = False
-                record = FileRecord("", "skipped", f"{str(error).rstrip('.')}; any earlier copy stays in use")
-            except TooSlow as error:
-                self._retry_at[path, present[path].stamp] = trio.current_time() + _SLOW_RETRY_SECONDS
-                record = FileRecord(
-                    "", "skipped", f"{error}; it is tried again later, and any earlier copy stays in use"
-                )
-            else:
-                await self._index.file_document(name, path, passages, replace=path in known)
-            await self._record(path, record)
+            if self._settings.folder and trio.current_time() >= look_again_at:
+                present = await self._look_again(present)
+                look_again_at = trio.current_time() + self._settings.interval
+            if path in present:
+                reached &= await self._take_in(path, present[path])
         if changed:
             log.info("knowledge.%s: looked at %d new or changed files, of %d", name, len(changed), len(present))
+        return reached
+
+    async def _look_again(self, before: dict[str, Listed]) -> dict[str, Listed]:
+        """Apply deletions and edits during a long refresh. New files wait for the next, so that this one ends."""
+        try:
+            listing = await self._source.listing()
+        except Unavailable:
+            return before
+        await self._take_out(before.keys() - listing.keys())
+        present = {path: listed for path, listed in listing.items() if path in before}
+        for path, listed in present.items():
+            if listed.stamp != before[path].stamp:
+                await self._host.store.run(files.save, self._name, [path], FileRecord("", "waiting"))
+                await self._take_in(path, listed)
+        return present
+
+    async def _take_out(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            await self._index.file_document(self._name, path, [], replace=True)
+            await self._host.store.run(files.remove, self._name, path)
+
+    async def _take_in(self, path: str, listed: Listed) -> bool:
+        """Read a document into the index, in place of any earlier copy. False if it could not be reached."""
+        reached = True
+        try:
+            passages, record = await self._read(path, listed)
+        except Unavailable as error:
+            reached = False
+            record = FileRecord("", "skipped", f"{str(error).rstrip('.')}; any earlier copy stays in use")
+        except TooSlow as error:
+            self._retry_at[path, listed.stamp] = trio.current_time() + _SLOW_RETRY_SECONDS
+            record = FileRecord("", "skipped", f"{error}; it is tried again later, and any earlier copy stays in use")
+        else:
+            await self._index.file_document(self._name, path, passages, replace=True)
+        await self._record(path, record)
         return reached
 
     async def _stamps(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ import html
 import json
 
 import pytest
+import trio
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -70,3 +71,12 @@ def test_the_manifest_declares_an_agent_unless_told_not_to(tmp_path, options):
     assert ("agent_view" in manifest["features"]) == ("assistant:write" in scopes) == (not options)
     assert {"im:read", "channels:read", "groups:read", "mpim:read", "mpim:history"} <= scopes
     assert "message.mpim" in manifest["settings"]["event_subscriptions"]["bot_events"]
+
+
+@pytest.mark.parametrize(("change", "runs"), [({}, True), ({"deleted": True}, False), ({"is_restricted": True}, False)])
+async def test_a_schedule_ends_with_its_creators_full_membership(bot, slack, autojump_clock, change, runs):
+    async with bot.running():
+        await slack.say("<@UBOT> !remind 15m tea", "U1", "C1")
+        slack.people["U1"] = change
+        await trio.sleep(1000)
+    assert ("Reminder: tea" in "".join(slack.texts("C1"))) == runs

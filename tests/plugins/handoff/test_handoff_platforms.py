@@ -103,3 +103,23 @@ async def test_a_refusal_on_slack_names_the_command_as_it_is_typed_there(bot, pl
         await slack.say("Me too", "UMOD", "CTEAM", thread_ts=thread, parent_user_id="UBOT")
         await trio.sleep(10)
     assert "!takeover" in slack.texts("CTEAM", thread)[-1]
+
+
+async def test_a_reload_while_slack_opens_a_thread_leaves_one_thread(bot, platforms, autojump_clock):
+    telegram, slack = platforms
+
+    async def answer_slowly(request):
+        response = await slack.handle(request)
+        await trio.sleep(3 if request.url.endswith("chat.postMessage") else 0)
+        return response
+
+    bot.http.handlers["https://slack.com/api/"] = answer_slowly
+    bot.config += 'chat = "slack:CTEAM"'
+    async with bot.running():
+        telegram.say("/human")
+        while not slack.messages:
+            await trio.sleep(0.1)
+        await bot.reload()
+        await trio.sleep(60)
+    [thread] = [ts for ts, message in slack.messages.items() if "thread_ts" not in message]
+    assert sum("needs a human" in text for text in slack.texts("CTEAM", thread)) == 1

@@ -159,7 +159,8 @@ async def test_the_old_config_pauses_no_schedule_of_someone_who_has_just_been_le
     assert "is paused" not in caplog.text
 
 
-async def test_the_new_config_stays_up_for_the_old_ones_turns_at_a_stop(bot, autojump_clock):
+@pytest.mark.parametrize("earlier_reloads", [0, 2])
+async def test_the_new_config_stays_up_for_the_old_ones_turns_at_a_stop(bot, autojump_clock, earlier_reloads):
     class Directory:
         """Like a platform's, it can be asked only while its config runs."""
 
@@ -183,6 +184,8 @@ async def test_the_new_config_stays_up_for_the_old_ones_turns_at_a_stop(bot, aut
     async with bot.running():
         await bot.send("Go")
         await trio.sleep(1)
+        for _ in range(earlier_reloads):
+            await bot.reload()
         directory = Directory()
         bot.offer(memberships=[directory], services=[directory])
         await bot.reload()

@@ -1,6 +1,6 @@
 """Erasing a person's words from other people's rows: the quotes of them, and the bot's answers that repeat them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 import trio
@@ -31,8 +31,9 @@ async def erase(store: Database, person: str) -> None:
         await store.persist(erasures.leave_window, session, person)
         await _edit_session(store, tables, session, person, labelled)
         await erase_summaries(store, owner)
-    if sessions:
-        await _edit_copies(store, tables, labelled)
+    for table in tables:
+        if sessions and table not in TABLES:
+            await batches.remove(store, Selection(structs.replace(table, remove=partial(labelled, table))))
 
 
 async def _erase_repeats(store: Database, tables: Sequence[Table], person: str) -> None:
@@ -45,12 +46,15 @@ async def _erase_repeats(store: Database, tables: Sequence[Table], person: str) 
             near.add(session)
     if not words:
         return
-    for session in sorted(near | old):
-        # An old quote can be of a message in another chat, but no answer there can repeat what it never saw.
-        edit = partial(repeats.erase, words, only_quoting=session not in near)
-        if await _edit_session(store, tables, session, person, edit) and session not in near:
-            await _edit_session(store, tables, session, person, partial(repeats.erase, words))
-    await _edit_copies(store, tables, partial(repeats.erase, words))
+    # An old quote can be of a message in another chat. Only where there is one can an answer repeat their words.
+    for session in sorted(old - near):
+        await _edit_session(store, tables, session, person, partial(repeats.erase, words, only_quoting=True))
+        if await store.persist(quotes.is_noted, session, person):
+            near.add(session)
+    for session in sorted(near):
+        await _edit_session(store, tables, session, person, partial(repeats.erase, words))
+    members = await store.persist(repeats.people_near, person)
+    await _edit_copies(store, tables, members, partial(repeats.erase, words))
 
 
 async def _gather(store: Database, session: int, person: str, words: Words) -> bool:
@@ -77,13 +81,12 @@ def _add_words(mentions: Sequence[repeats.Mention], person: str, words: Words) -
     return is_quoted
 
 
-async def _edit_session(store: Database, tables: Sequence[Table], session: int, person: str, edit: _Edit) -> bool:
-    """Go through a session's rows in the gateway's tables. Returns whether the session quotes the person."""
+async def _edit_session(store: Database, tables: Sequence[Table], session: int, person: str, edit: _Edit) -> None:
+    """Go through a session's rows in the gateway's tables."""
     for table in tables:
         if table in TABLES:
             editing = structs.replace(table, remove=partial(_edit_row, edit, table, session, person))
             await batches.remove(store, Selection(editing, "session = ?1", values=[session]))
-    return await store.persist(quotes.is_noted, session, person)
 
 
 def _edit_row(edit: _Edit, table: Table, session: int, person: str, sql: Sql, condition: str, *values: object) -> None:
@@ -93,7 +96,14 @@ def _edit_row(edit: _Edit, table: Table, session: int, person: str, sql: Sql, co
         erasures.leave_window(sql, session, person)  # a turn may have read the row between two batches
 
 
-async def _edit_copies(store: Database, tables: Sequence[Table], edit: _Edit) -> None:
+async def _edit_copies(store: Database, tables: Sequence[Table], members: Collection[str], edit: _Edit) -> None:
+    """Go through these people's rows in plugins' tables. In anyone else's, the same words are there by chance."""
     for table in tables:
-        if table not in TABLES:
-            await batches.remove(store, Selection(structs.replace(table, remove=partial(edit, table))))
+        if table in TABLES:
+            continue
+        editing = structs.replace(table, remove=partial(edit, table))
+        if table.whose:
+            for member in members:
+                await batches.remove(store, Selection(editing, table.whose, values=[member]))
+        else:
+            await batches.remove(store, Selection(editing))

@@ -15,6 +15,9 @@ lazy from sixgate.gateway.values.quotes import ERASED, quotes_by, split_quote
 lazy from sixgate.gateway.values.repeats import Words
 
 _PAGE = 50
+_NEAR = """SELECT id FROM sessions WHERE owner != ?1
+    AND owner IN (SELECT owner FROM speakers JOIN sessions ON id = session WHERE sender = ?1)
+    UNION SELECT id FROM quote_authors JOIN sessions ON id = session WHERE person = ?1 AND owner != ?1"""
 
 
 class Mention(Struct, frozen=True):
@@ -38,13 +41,17 @@ class Mention(Struct, frozen=True):
 
 def sessions_near(sql: Sql, person: str) -> list[int]:
     """The sessions that quote a person, and all those of the groups in which they have written."""
+    return [id for (id,) in sql.execute(_NEAR, (person,)).fetchall()]
+
+
+def people_near(sql: Sql, person: str) -> list[str]:
+    """The owners of the `sessions_near` a person, and everyone who has written in them."""
     rows = sql.execute(
-        """SELECT id FROM sessions WHERE owner != ?1
-        AND owner IN (SELECT owner FROM speakers JOIN sessions ON id = session WHERE sender = ?1)
-        UNION SELECT id FROM quote_authors JOIN sessions ON id = session WHERE person = ?1 AND owner != ?1""",
+        f"""WITH near AS ({_NEAR}) SELECT owner FROM sessions WHERE id IN (SELECT id FROM near)
+        UNION SELECT sender FROM speakers WHERE session IN (SELECT id FROM near)""",
         (person,),
     )
-    return [id for (id,) in rows.fetchall()]
+    return [each for (each,) in rows.fetchall()]
 
 
 def sessions_with_old_quotes(sql: Sql, person: str) -> list[int]:

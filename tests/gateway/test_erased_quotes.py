@@ -158,6 +158,19 @@ async def test_a_later_answer_loses_only_the_words_that_it_repeats(bot, traces, 
         assert "She wrote: *[Erased]*. Anything else?" in await seen_after_erasure(bot, traces)
 
 
+@pytest.mark.parametrize(
+    ("command", "query"), [("/bad", "SELECT details FROM reviews_items"), ("/human", "SELECT line FROM handoff_lines")]
+)
+async def test_the_copy_of_an_answer_to_a_stranger_keeps_a_phrase_that_they_also_used(bot, traces, command, query):
+    async with bot.running():
+        await bot.ask("How do I reset my password?", "ann", "club")
+        bot.model.will("See the page How do I reset my password.")
+        await bot.ask("I am locked out", "dan")
+        await bot.ask(command, "dan")
+        await bot.admin("forget test:ann")
+        assert "See the page How do I reset my password." in repr(await rows(bot, query))
+
+
 async def test_a_quote_of_an_answer_that_repeats_them_is_erased(bot, traces):
     async with bot.running():
         answer = await bot.ask("Note this", "bob", "club", **OF_ANN)

@@ -67,8 +67,8 @@ class Generation:
         """Have the background jobs and each channel make way for those of a newer config, and apply its rights."""
         self.host.node.step_down()
         self.host.people.permissions.successor = successor.host.people.permissions
-        successor._earlier_ends = [end for end in (*self._earlier_ends, self._ended) if not end.is_set()]
         self._earlier_ends.clear()
+        successor._earlier_ends.append(self._ended)
         self.host.turns.stop_unstored(successor.host.people.permissions.is_banned)
         by_name = {channel.name: channel for channel in successor.channels}
         for channel in self.channels:

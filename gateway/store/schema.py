@@ -497,11 +497,6 @@ MIGRATIONS: Migrations = [
                 FROM exchanges WHERE position('"text":"> '::bytea IN messages) > 0
                 OR position('[Earlier in this thread]'::bytea IN messages) > 0""",
         },
-        # The erasures that a restore carried over to a backup of the first release, unless the person has come back.
-        """INSERT INTO erasures SELECT DISTINCT subject FROM audit WHERE action = 'forgot' AND detail = 'restored'
-        AND NOT EXISTS (SELECT 1 FROM sessions WHERE owner = audit.subject AND active_at > audit.at)
-        AND NOT EXISTS (SELECT 1 FROM exchanges WHERE exchanges.sender = audit.subject AND exchanges.at > audit.at)
-        ON CONFLICT DO NOTHING""",
     ],
     [
         # The turns that each person has rated. Those rated before now are filed under nobody.

@@ -17,6 +17,7 @@ from sixgate.channels.email.settings import EmailSettings
 from sixgate.channels.kit import ChatMessage, Intake, PlatformError
 from sixgate.gateway import Host, Refused, SessionKey, notice
 from sixgate.gateway.concurrency import in_thread
+from sixgate.gateway.text import loggable
 
 log = logging.getLogger(__name__)
 
@@ -113,8 +114,8 @@ class Receiver:
             headers = Headers(summary.headers)
             refusal = headers.refusal(self._settings)
         except Exception as error:  # the parser raises errors of many kinds on malformed mail
-            kind = type(error).__name__  # an error's details can hold the mail's text, which stays out of the log
-            log.warning("%s: mail %d is left unread, as its headers are malformed (%s)", self._name, uid, kind)
+            problem = loggable(error)
+            log.warning("%s: mail %d is left unread, as its headers are malformed (%s)", self._name, uid, problem)
             return None
         # A move to another server can give every mail a new time of arrival, and drop its keywords.
         if uid <= position.renumbered and (headers.written_at or 0) < position.latest - records.DAY_SECONDS:
@@ -170,5 +171,5 @@ class Receiver:
             prints = [fingerprints.of_subject(headers.subject), fingerprints.of_text(held.text)]
             return self._reader.message(headers, held, place, ref, arrived_at), prints
         except Exception as error:  # as for the headers
-            log.warning("%s: a mail from %s is malformed (%s)", self._name, headers.sender, type(error).__name__)
+            log.warning("%s: a mail from %s is malformed (%s)", self._name, headers.sender, loggable(error))
             return self._reader.message(headers, Contents(unreadable="mail"), place, ref, arrived_at), []

@@ -103,12 +103,21 @@ class Permissions:
     async def _after_reload(self, rights: Rights, sender: str, session: SessionKey, private: bool) -> Rights | None:
         """What both configs allow. The new rights alone could open a folder or a tool that only the old config has."""
         latest = self.in_force
-        if latest.roster.platforms.get(session.channel) != self.roster.platforms[session.channel]:
+        channel = self._name_in(latest, session.channel)
+        if channel is None:
             return rights  # the new config lacks the channel, so it says nothing of this place
-        newer = await latest.resolve(sender, session, private)
+        newer = await latest.resolve(sender, structs.replace(session, channel=channel), private)
         if newer and newer.level not in self.roster.levels:
             newer = structs.replace(newer, level=list(BUILT_IN_LEVELS)[latest.roster.rank(newer.level)])
         return newer and rights.intersection(newer)
+
+    def _name_in(self, latest: Permissions, channel: str) -> str | None:
+        """A channel's name in a later config. If it is gone, a new one on its platform is taken to be it, renamed."""
+        before = self.roster.platforms
+        names = [name for name, platform in latest.roster.platforms.items() if platform == before[channel]]
+        if channel in names:
+            return channel
+        return next((name for name in names if name not in before), None)
 
     async def standing(self, sender: str, session: SessionKey, private: bool) -> Standing | None:
         """What `resolve` goes by, after asking who is in which group."""

@@ -3,7 +3,7 @@
 import pytest
 import trio
 
-from sixgate.gateway import tool
+from sixgate.gateway import SessionKey, tool
 from sixgate.gateway.testing import calls
 from sixgate.plugins.memory.knowledge.indexer import Indexer
 from sixgate.plugins.memory.knowledge.settings import configured
@@ -53,6 +53,18 @@ async def test_a_running_turn_finds_documents_by_the_latest_config(bot, hr, memb
             await trio.sleep(10)
         assert await bot.reply_to(message) == "Done."
     assert model_saw_salary(bot) == (members[-1] == "ann")
+
+
+@pytest.mark.parametrize("member", ["ann", "bob"])
+async def test_renaming_a_channel_lets_no_running_turn_keep_a_right(bot, hr, member, autojump_clock):
+    bot.config = HR + "channels.old.kind = 'memory'"
+    async with bot.running():
+        permissions = bot.host.people.permissions
+        await begin(bot, "Hello")
+        bot.config = HR.replace("test:ann", f"test:{member}") + "channels.new.kind = 'memory'"
+        await bot.reload()
+        rights = await permissions.resolve("test:ann", SessionKey("old", "ann"), True)
+        assert rights.memory.permits("knowledge:hr") == (member == "ann")
 
 
 async def test_removing_a_folder_and_its_group_opens_it_to_no_running_turn(bot, hr, autojump_clock):
